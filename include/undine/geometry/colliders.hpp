@@ -84,7 +84,7 @@ private:
     [[nodiscard]] Finish finish_of(std::size_t index, const Span& span) const {
         const Collider& collider = scene_->collider[index];
         Finish finish;
-        finish.friction = collider.friction.value_or(scene_->liquid.friction);
+        finish.friction = collider.friction.value_or(liquids_own);
         finish.capture_speed = collider.capture_speed;
         finish.bounce = 1 - collider.normal_damping;
         finish.sliding = collider.surface_velocity.mean(span.from, span.to);

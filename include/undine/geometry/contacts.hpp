@@ -6,9 +6,12 @@
 
 namespace undine::detail {
 
+/// In place of a wall's friction: that of whichever liquid touches it.
+inline constexpr double liquids_own = -1;
+
 /// What a collider's surface does to liquid.
 struct Finish {
-    double friction = 0;
+    double friction = 0; ///< Or `liquids_own`.
     double grain_friction = 0;
     Vector grain{};           ///< Unit, or zero if there is none.
     double capture_speed = 0; ///< m/s

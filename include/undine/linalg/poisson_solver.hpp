@@ -98,6 +98,11 @@ public:
         return result;
     }
 
+    /// Takes from each sealed region its mean.
+    void remove_means(BackendOf<C>& backend, StageName stage, Field<C>& field) {
+        sealed_.remove_means(backend, stage, field);
+    }
+
     /// The preconditioner that was set up.
     void apply(BackendOf<C>& backend, StageName stage, const Values& b, Values& x) {
         if (uses_multigrid()) {

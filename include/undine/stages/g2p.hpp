@@ -35,6 +35,7 @@ template <class Real> struct Surroundings {
     BodyForces forces{};
     Vec3<const Real*> mobility{}; ///< On faces: below 1 where a wall's friction acts.
     Vec3<const Real*> nudge{};    ///< Cells that each particle is to be moved by as well.
+    const Real* thickness{};      ///< In cells: 1 where liquid is too thick to come away as spray.
 };
 
 /// The tile's pairs are (velocity, shift).
@@ -139,10 +140,15 @@ template <class C> struct MoveParticles {
         if (!any(own_level > lanes<Lane>(surely_held))) {
             return lanes<Lane>(1);
         }
+        const Lane least = around.thickness != nullptr ? in_own_cells(around.thickness, brick, at)
+                                                       : lanes<Lane>(0);
+        if (!any(least < lanes<Lane>(1))) {
+            return least;
+        }
         const Lane level = level_at(brick, at, own_level);
         return clamp((lanes<Lane>(flying_level) - level) *
                          lanes<Lane>(1 / (flying_level - held_level)),
-                     lanes<Lane>(0), lanes<Lane>(1));
+                     least, lanes<Lane>(1));
     }
 
     template <class Lane>

@@ -65,6 +65,36 @@ template <class Real> struct ScaleCells {
     }
 };
 
+/// to = factor * (a + b)
+template <class Real> struct ScaleSum {
+    const Real* a;
+    const Real* b;
+    Real factor;
+    Real* to;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        site.store(to, LaneOf<Site>(factor) * (site.load(a) + site.load(b)));
+    }
+};
+
+/// Faces that were unknown stay so.
+template <class Real> struct AddToKnown {
+    Vec3<const Real*> from;
+    Real factor;
+    Vec3<const Real*> change;
+    Vec3<Real*> to;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        UNDINE_UNROLL
+        for (int axis = 0; axis < 3; ++axis) {
+            const Lane own = site.load(from[axis]);
+            site.store(to[axis], known_where(!(own == lanes<Lane>(0)),
+                                             own + Lane(factor) * site.load(change[axis])));
+        }
+    }
+};
+
 template <class C> class Pressure {
 public:
     using Real = RealOf<C>;
@@ -81,6 +111,7 @@ public:
         b_.resize(size);
         x_.resize(size);
         bricks_ = topology.bricks();
+        corrects_ = false;
         faces_ = {aperture, level_set_.data(), medium};
         for_cells(backend, ExcludeReleased<Real>{
                                grid.level_set.data(), grid.released.data(),
@@ -96,7 +127,8 @@ public:
                                          const StepScales& step, const LiquidGrid<C>& grid) {
         for_cells(backend,
                   PressureProblem<Real>{faces_, solver_.matrix().view(), grid.forced.in(),
-                                        grid.pressure.data(), static_cast<Real>(1 / step.pascals()),
+                                        grid.pressure.data(),
+                                        static_cast<Real>(corrects_ ? 0 : 1 / step.pascals()),
                                         b_[0].data(), x_[0].data()});
         // In free fall the divergence is nothing but the rounding of the velocities.
         const double rounding = std::max(std::numeric_limits<Real>::epsilon() * step.speed, 1e-13);
@@ -114,10 +146,32 @@ public:
                                                   grid.velocity.out()});
     }
 
+    /// The same, but faces in air keep their own velocity and take on only their neighbours'
+    /// change, so that a spinning body loses no angular momentum. Borrows `shift` and `scratch`.
+    void apply_as_change(BackendOf<C>& backend, LiquidGrid<C>& grid) const {
+        for_cells(backend, SubtractGradient<Real>{faces_, x_[0].data(), {}, grid.shift.out()});
+        extrapolate(backend, "extrapolate", bricks_, faces_.aperture, grid.shift, grid.scratch, 2);
+        for_cells(backend,
+                  AddToKnown<Real>{grid.forced.in(), 1, grid.shift.in(), grid.velocity.out()});
+    }
+
+    /// Sets the solution aside. The next one starts from zero, and adds to it.
+    void begin_correction() {
+        swap(x_, first_);
+        x_.resize(first_[0].size());
+        faces_.medium.surface_pressure = nullptr;
+        corrects_ = true;
+    }
+
     /// Keeps the solution, once no solve of the substep can fail.
     void commit(BackendOf<C>& backend, const StepScales& step, LiquidGrid<C>& grid) const {
-        for_cells(backend, ScaleCells<Real>{x_[0].data(), static_cast<Real>(step.pascals()),
-                                            grid.pressure.data()});
+        const auto pascals = static_cast<Real>(step.pascals());
+        if (corrects_) {
+            for_cells(backend, ScaleSum<Real>{first_[0].data(), x_[0].data(), pascals,
+                                              grid.pressure.data()});
+        } else {
+            for_cells(backend, ScaleCells<Real>{x_[0].data(), pascals, grid.pressure.data()});
+        }
     }
 
     [[nodiscard]] const PressureFaces<Real>& faces() const { return faces_; }
@@ -138,6 +192,8 @@ private:
     Field<C> level_set_;
     Fields<C, 1> b_;
     Fields<C, 1> x_;
+    Fields<C, 1> first_;
+    bool corrects_ = false;
 };
 
 } // namespace undine::detail

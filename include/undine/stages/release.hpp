@@ -14,6 +14,7 @@ template <class Real> struct UpdateReleased {
     const Real* pressure;
     Vec3<const Real*> velocity;
     const int* sealed; ///< There, pressure has no zero to be below. Null if no cell is.
+    const Real* thickness; ///< 1 where liquid is thick enough to cling. Null if none is.
     Real suction;      ///< Pa below zero that count as a pull.
     Real* released;
 
@@ -36,6 +37,9 @@ template <class Real> struct UpdateReleased {
                                      return static_cast<Real>(sealed[site.index() + lane]);
                                  }) == zero;
         }
+        if (thickness != nullptr) {
+            at_wall = at_wall && site.load(thickness) < one;
+        }
         const auto pulled = site.load(pressure) < Lane(-suction);
         const auto still_leaving =
             site.load(released) > zero && faces.outflow(site, velocity) > zero;
@@ -45,14 +49,14 @@ template <class Real> struct UpdateReleased {
 
 template <class C>
 void update_released(BackendOf<C>& backend, const Pressure<C>& pressure, const StepScales& step,
-                     LiquidGrid<C>& grid) {
+                     const RealOf<C>* thickness, LiquidGrid<C>& grid) {
     using Real = RealOf<C>;
     // Well above the solve's own error, and well below the weight of one cell of liquid.
     const double suction = step.pascals() * (0.05 * length(step.kick) + 1e-3 * step.speed + 1e-10);
     backend.template for_cells<Real>(
         "pressure", pressure.bricks(),
         UpdateReleased<Real>{pressure.faces(), grid.level_set.data(), grid.pressure.data(),
-                             grid.velocity.in(), pressure.solver().sealed().regions(),
+                             grid.velocity.in(), pressure.solver().sealed().regions(), thickness,
                              static_cast<Real>(suction), grid.released.data()});
 }
 

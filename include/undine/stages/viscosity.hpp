@@ -1,62 +1,232 @@
-// Explicit viscosity: each component diffuses, in as many passes as are stable.
+// Viscosity on the grid: explicit passes, or the system of one implicit step.
+//
+// Both start from the velocity that particles gave, and spread what forces and pressure added over
+// the viscous steps. So a steady flow is the same however it is stepped, and needs no iterations.
 #pragma once
 
-#include <undine/geometry/walls.hpp>
-#include <undine/scene/validate.hpp>
-#include <undine/stages/liquid_grid.hpp>
+#include <undine/linalg/stokes_solver.hpp>
+#include <undine/stages/forces.hpp>
+#include <undine/stages/pressure.hpp>
+#include <undine/stages/viscous_body.hpp>
 
 namespace undine::detail {
 
-/// Nothing flows to air or along a wall, whose hold on the liquid is its friction.
-template <class Real> struct DiffuseFaces {
-    Vec3<const Real*> aperture;
-    Vec3<const Real*> wall_velocity; ///< Null if no wall moves.
-    Real share;                      ///< Viscosity times dt over the cell size squared.
-    Vec3<const Real*> from;
-    Vec3<Real*> to;
+/// Free faces start as the particles have them, and fixed ones as their walls.
+template <class Real> struct StartFaces {
+    GripFields<const Real*> grip;
+    Vec3<const Real*> before;
+    Vec3<const Real*> pushed;
+    Vec3<Real*> start;
+    Vec3<Real*> kick;
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
         const Lane zero = lanes<Lane>(0);
         UNDINE_UNROLL
-        for (int face = 0; face < 3; ++face) {
-            const Lane own = site.load(from[face]);
-            Lane sum = zero;
-            UNDINE_UNROLL
-            for (int side = 0; side < 6; ++side) {
-                const Lane other = site.load(from[face], side / 2, side % 2);
-                if (side / 2 == face) {
-                    const Lane wall = wall_velocity[0] != nullptr
-                                          ? site.load(wall_velocity[face], face, side % 2)
-                                          : zero;
-                    sum += select(site.load(aperture[face], face, side % 2) > zero,
-                                  select(other == zero, own, other), wall) -
-                           own;
-                } else {
-                    sum += select(other != zero &&
-                                      on_side(site, aperture, side) != lanes<Lane>(blocked_face),
-                                  other - own, zero);
-                }
-            }
-            site.store(to[face], known_where(!(own == zero), own + Lane(share) * sum));
+        for (int a = 0; a < 3; ++a) {
+            const Lane own = site.load(before[a]);
+            const Lane after = site.load(pushed[a]);
+            site.store(start[a],
+                       select(site.load(grip.role[a]) > zero, own, site.load(grip.wall[a])));
+            site.store(kick[a], select(after == zero, zero, after - own));
         }
     }
 };
 
-/// Changes `forced`. `diffusion` is viscosity times dt over the cell size squared.
-template <class C>
-void apply_viscosity(BackendOf<C>& backend, const Walls<C>& walls,
-                     const Vec3<const RealOf<C>*>& wall_velocity, double diffusion,
-                     LiquidGrid<C>& grid) {
-    const auto passes = static_cast<int>(viscous_passes(diffusion));
-    for (int pass = 0; pass < passes; ++pass) {
-        backend.template for_cells<RealOf<C>>(
-            "viscosity", walls.view().bricks,
-            DiffuseFaces<RealOf<C>>{walls.aperture(), wall_velocity,
-                                    static_cast<RealOf<C>>(diffusion / passes), grid.forced.in(),
-                                    grid.scratch.out()});
-        swap(grid.forced, grid.scratch);
+/// A sliver of liquid would be unstable, and moves as if it had the mass that makes it stable.
+template <class Real> struct DiffuseFaces {
+    StressView<Real> matrix;
+    Vec3<const Real*> pull;
+    Vec3<const Real*> kick;
+    Real share;
+    Vec3<const Real*> from;
+    Vec3<Real*> to;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        UNDINE_UNROLL
+        for (int a = 0; a < 3; ++a) {
+            const Lane own = site.load(from[a]);
+            const Lane leak = site.load(matrix.leak[a]);
+            const Lane mass = site.load(matrix.mass[a]);
+            const Lane force = site.load(pull[a]) - leak * own - matrix.resistance(site, from, a);
+            const Lane row = lanes<Lane>(1) / max(site.load(matrix.inverse[a]), lanes<Lane>(1e-20));
+            const Lane inertia = max(mass + leak, (row - mass) * lanes<Lane>(1 / 1.8));
+            site.store(to[a], select(matrix.is_unknown(site, a),
+                                     own + force / inertia + Lane(share) * site.load(kick[a]), own));
+        }
     }
-}
+};
+
+/// Surface tension joins in where the solve holds the pressure too.
+template <class Real> struct PoseViscousStep {
+    StressView<Real> matrix;
+    PressureFaces<Real> faces;
+    bool with_tension;
+    Vec3<const Real*> pull;
+    Vec3<const Real*> kick;
+    Real share;
+    Vec3<const Real*> before;
+    Vec3<Real*> b;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        const Lane zero = lanes<Lane>(0);
+        UNDINE_UNROLL
+        for (int a = 0; a < 3; ++a) {
+            Lane right = site.load(pull[a]) +
+                         site.load(matrix.mass[a]) *
+                             (site.load(before[a]) + Lane(share) * site.load(kick[a]));
+            if (with_tension) {
+                const Real* surface = faces.medium.surface_pressure;
+                const auto above = faces.in_liquid(site);
+                const auto below = faces.liquid_on(site, 2 * a);
+                right += max(site.load(faces.aperture[a]), zero) *
+                         (select(above && !below, site.load(surface), zero) -
+                          select(below && !above, site.load(surface, a, 0), zero));
+            }
+            site.store(b[a], right);
+        }
+    }
+};
+
+template <class Real> struct PoseConstraint {
+    PressureFaces<Real> faces;
+    const Real* cells;
+    Vec3<const Real*> velocity;
+    Real* pressure;
+    Real* b;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        const auto zero = lanes<LaneOf<Site>>(0);
+        const auto unknown = site.load(cells) > zero;
+        site.store(b, select(unknown, faces.outflow(site, velocity), zero));
+        site.store(pressure, select(unknown, site.load(pressure), zero));
+    }
+};
+
+/// Faces that the solve did not reach, and closed ones, end unknown.
+template <class Real> struct EndFaces {
+    StressView<Real> matrix;
+    Vec3<const Real*> aperture;
+    Vec3<const Real*> role;
+    Vec3<const Real*> solved;
+    Vec3<Real*> to;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        const auto zero = lanes<LaneOf<Site>>(0);
+        UNDINE_UNROLL
+        for (int a = 0; a < 3; ++a) {
+            const auto fixed = site.load(role[a]) < zero && site.load(aperture[a]) > zero;
+            site.store(to[a], known_where(matrix.is_unknown(site, a) || fixed, site.load(solved[a])));
+        }
+    }
+};
+
+template <class C> class GridViscosity {
+public:
+    using Real = RealOf<C>;
+
+    /// `pushed` is `transferred` after forces, and after any pressure. Borrows `shift` and
+    /// `scratch`.
+    void begin(BackendOf<C>& backend, const ViscousBody<C>& body, const Vec3<const Real*>& pushed,
+               LiquidGrid<C>& grid) {
+        const std::size_t size = grid.volume.size();
+        for (FaceFields<C>* fields : {&start_, &kick_, &before_, &target_}) {
+            fields->resize(size);
+        }
+        body.launch(backend, Accelerate<Real>{body.aperture(), grid.transferred.in(), 1, {},
+                                              grid.shift.out()});
+        extrapolate(backend, stage, body.bricks(), body.aperture(), grid.shift, grid.scratch, 2);
+        body.launch(backend, StartFaces<Real>{body.grip().view(), grid.shift.in(), pushed,
+                                              start_.out(), kick_.out()});
+        now_.resize(size, false);
+        copy(backend, body, start_, now_.velocity);
+    }
+
+    /// The whole substep, explicitly. The matrix is weighed for `passes` steps.
+    void diffuse(BackendOf<C>& backend, const ViscousBody<C>& body, int passes) {
+        Stress<C>& matrix = solver_.matrix();
+        copy(backend, body, start_, now_.velocity);
+        copy(backend, body, start_, before_);
+        for (int pass = 0; pass < passes; ++pass) {
+            matrix.find_shear(backend, stage, now_.velocity.in());
+            backend.template for_cells<Real>(
+                stage, matrix.bricks(),
+                DiffuseFaces<Real>{matrix.view(), body.pull(), kick_.in(),
+                                   static_cast<Real>(1.0 / passes), now_.velocity.in(),
+                                   before_.out()});
+            swap(now_.velocity, before_);
+        }
+    }
+
+    /// Poses implicit step `step` of `steps` for the change that the present answer needs.
+    /// `pressure` is the first guess, and later the answer, if the solver is constrained.
+    void pose(BackendOf<C>& backend, const ViscousBody<C>& body, const PressureFaces<Real>& faces,
+              int step, int steps, Fields<C, 1>& pressure) {
+        const bool constrained = solver_.constrained();
+        if (step > 0) {
+            copy(backend, body, now_.velocity, before_);
+        }
+        b_.resize(start_[0].size(), constrained);
+        body.launch(backend,
+                    PoseViscousStep<Real>{solver_.matrix().view(), faces,
+                                          constrained && faces.medium.surface_pressure != nullptr,
+                                          body.pull(), kick_.in(), static_cast<Real>(1.0 / steps),
+                                          step > 0 ? before_.in() : start_.in(), target_.out()});
+        with_pressure(pressure, [&] { solver_.imbalance(backend, -1, target_.in(), now_, b_); });
+        if (constrained) {
+            body.launch(backend,
+                        PoseConstraint<Real>{faces, solver_.pressure_cells(), now_.velocity.in(),
+                                             pressure[0].data(), b_.pressure[0].data()});
+        }
+    }
+
+    /// Adds the solution of what was posed.
+    void advance(BackendOf<C>& backend, Fields<C, 1>& pressure) {
+        with_pressure(pressure, [&] {
+            backend.template for_cells<Real>(
+                stage, solver_.matrix().bricks(),
+                AddFlows<Real>{b_.count(), now_.in(), 1, change_.in(), now_.out()});
+        });
+    }
+
+    void end(BackendOf<C>& backend, const ViscousBody<C>& body, FaceFields<C>& to) const {
+        body.launch(backend, EndFaces<Real>{solver_.matrix().view(), body.aperture(),
+                                            body.grip().view().role, velocity(), to.out()});
+    }
+
+    /// The present answer, with the fixed faces' values.
+    [[nodiscard]] Vec3<const Real*> velocity() const { return now_.velocity.in(); }
+    [[nodiscard]] StokesSolver<C>& solver() { return solver_; }
+    [[nodiscard]] Flow<C>& b() { return b_; }
+    [[nodiscard]] Flow<C>& change() { return change_; }
+
+private:
+    static constexpr StageName stage = "viscosity";
+
+    static void copy(BackendOf<C>& backend, const ViscousBody<C>& body, const FaceFields<C>& from,
+                     FaceFields<C>& to) {
+        const Vec3<const Real*> in = from.in();
+        const Vec3<Real*> out = to.out();
+        body.launch(backend,
+                    AddFlows<Real>{3, {}, 1, {in[0], in[1], in[2]}, {out[0], out[1], out[2]}});
+    }
+
+    void with_pressure(Fields<C, 1>& pressure, const auto& work) {
+        swap(now_.pressure, pressure);
+        work();
+        swap(now_.pressure, pressure);
+    }
+
+    StokesSolver<C> solver_;
+    FaceFields<C> start_;
+    FaceFields<C> kick_; ///< What forces and pressure add in the whole substep.
+    FaceFields<C> before_;
+    FaceFields<C> target_;
+    Flow<C> now_;
+    Flow<C> b_;
+    Flow<C> change_;
+};
 
 } // namespace undine::detail

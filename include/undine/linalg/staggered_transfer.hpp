@@ -1,0 +1,202 @@
+// Linear interpolation between a staggered grid and one half as fine, and its transpose.
+//
+// It is a copy from parent to children, then a three-point blur along each axis in turn. It keeps
+// rigid motions, and each fine strain is a weighted mean of coarse ones. The coarse grid reaches a
+// brick further than the fine one's unknowns, so that this holds up to a free surface.
+#pragma once
+
+#include <undine/linalg/hierarchy.hpp>
+
+namespace undine::detail {
+
+/// Where a field's samples lie. Bit k is set if they are on the cells' low sides along axis k.
+using Stagger = unsigned;
+inline constexpr Vec3<Stagger> on_faces{1, 2, 4};
+inline constexpr Vec3<Stagger> on_edges{6, 5, 3};
+inline constexpr Vec3<Stagger> on_centres{0, 0, 0};
+
+/// A cell that does not exist mirrors the one beside it.
+template <class Real, int Axis> struct BlurAlong {
+    /// Of the low neighbour and of the cell itself for it, then the same for the high one.
+    Vec3<std::array<Real, 4>> shares;
+    const Real* exists;
+    Vec3<const Real*> from;
+    Vec3<Real*> to;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        const Lane here = site.load(exists);
+        const Lane below = site.load(exists, Axis, 0);
+        const Lane above = site.load(exists, Axis, 1);
+        UNDINE_UNROLL
+        for (int k = 0; k < 3; ++k) {
+            const Lane own = site.load(from[k]);
+            const Lane low =
+                Lane(shares[k][0]) * site.load(from[k], Axis, 0) - Lane(shares[k][1]) * own;
+            const Lane high =
+                Lane(shares[k][2]) * site.load(from[k], Axis, 1) - Lane(shares[k][3]) * own;
+            site.store(to[k], here * (own + below * low + above * high));
+        }
+    }
+};
+
+/// Coarse periodic levels wrap before a brick's end.
+template <class C> struct MarkExisting {
+    const BrickLinks* links;
+    RealOf<C>* exists;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        Lane result = lanes<Lane>(1);
+        UNDINE_UNROLL
+        for (int axis = 0; axis < 3; ++axis) {
+            result = select(site.coordinate(axis) > lanes<Lane>(links[site.brick()].last[axis]),
+                            lanes<Lane>(0), result);
+        }
+        site.store(exists, result);
+    }
+};
+
+template <class C> struct CopyFromParents {
+    Coarsening<C::brick_size> coarsening;
+    Vec3<const RealOf<C>*> coarse;
+    Vec3<RealOf<C>*> fine;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        UNDINE_UNROLL
+        for (int k = 0; k < 3; ++k) {
+            site.store(fine[k], coarsening.parent_value(site, coarse[k]));
+        }
+    }
+};
+
+template <class C> struct SumChildren {
+    Coarsening<C::brick_size> coarsening;
+    RealOf<C> factor;
+    Vec3<const RealOf<C>*> fine;
+    Vec3<RealOf<C>*> coarse;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        UNDINE_UNROLL
+        for (int k = 0; k < 3; ++k) {
+            site.store(coarse[k], LaneOf<Site>(factor) * coarsening.sum_children(site, fine[k]));
+        }
+    }
+};
+
+template <int N> struct ParentsAround {
+    Bricks<N> in_use;
+    BrickIndex index;
+    BrickKey* parents;
+
+    UNDINE_HD void operator()(std::size_t i) const {
+        const Int3 at =
+            index.wrapped(coordinates_of(in_use.keys[in_use.visit(static_cast<int>(i / 27))]) +
+                          around_offset(static_cast<int>(i % 27)));
+        parents[i] = key_of({at[0] >> 1, at[1] >> 1, at[2] >> 1});
+    }
+};
+
+struct FindChildren {
+    BrickIndex fine;
+    const BrickKey* coarse_keys;
+    int* children;
+    int* parent;
+
+    UNDINE_HD void operator()(std::size_t i) const {
+        const auto coarse = static_cast<int>(i / 8);
+        const Int3 at =
+            2 * coordinates_of(coarse_keys[coarse]) + cube_coordinates(static_cast<int>(i % 8), 2);
+        children[i] = coarse > 0 ? fine.find(key_of(at)) : 0;
+        if (children[i] != 0) {
+            parent[children[i]] = coarse;
+        }
+    }
+};
+
+template <class C> class StaggeredTransfer {
+public:
+    using Real = RealOf<C>;
+
+    /// `fine` must outlive every use.
+    void build(BackendOf<C>& backend, StageName stage, const Topology<C>& fine,
+               const BricksOf<C>& in_use) {
+        fine_ = &fine;
+        stage_ = stage;
+        keys_.resize(std::size_t{27} * in_use.count);
+        backend.map(stage, keys_.size(),
+                    ParentsAround<C::brick_size>{in_use, fine.index(), keys_.data()});
+        backend.group(stage, keys_.data(), keys_.size(), groups_);
+        Int3 period = fine.period_cells();
+        for (int& cells : period) {
+            cells = (cells + 1) / 2;
+        }
+        coarse_.assign(backend, stage, groups_.keys, period);
+        children_.resize(8 * (std::size_t{1} + coarse_.count()));
+        parent_.resize_zeroed(fine.count() + 1);
+        backend.map(stage, children_.size(),
+                    FindChildren{fine.index(), coarse_.index().keys, children_.data(),
+                                 parent_.data()});
+        exists_.resize(fine.field_size());
+        for (FaceFields<C>& relay : relays_) {
+            relay.resize(fine.field_size());
+        }
+        backend.template for_cells<Real>(stage, fine.bricks(),
+                                         MarkExisting<C>{fine.bricks().links, exists_.data()});
+    }
+
+    [[nodiscard]] const Topology<C>& coarse() const { return coarse_; }
+
+    /// The transpose of `interpolate`, times `factor`. `fine` is read on every brick, and `coarse`
+    /// is written `on` those given.
+    void gather(BackendOf<C>& backend, const Vec3<Stagger>& stagger, const Vec3<const Real*>& fine,
+                double factor, const BricksOf<C>& on, const Vec3<Real*>& coarse) {
+        blur<2>(backend, stagger, true, fine, relays_[0].out());
+        blur<1>(backend, stagger, true, relays_[0].in(), relays_[1].out());
+        blur<0>(backend, stagger, true, relays_[1].in(), relays_[0].out());
+        backend.template for_cells<Real>(
+            stage_, on,
+            SumChildren<C>{coarsening(), static_cast<Real>(factor), relays_[0].in(), coarse});
+    }
+
+    /// Of values on faces. The result is valid until the next call.
+    [[nodiscard]] Vec3<const Real*> interpolate(BackendOf<C>& backend,
+                                                const Vec3<const Real*>& coarse) {
+        backend.template for_cells<Real>(
+            stage_, fine_->bricks(), CopyFromParents<C>{coarsening(), coarse, relays_[0].out()});
+        blur<0>(backend, on_faces, false, relays_[0].in(), relays_[1].out());
+        blur<1>(backend, on_faces, false, relays_[1].in(), relays_[0].out());
+        blur<2>(backend, on_faces, false, relays_[0].in(), relays_[1].out());
+        return relays_[1].in();
+    }
+
+private:
+    [[nodiscard]] Coarsening<C::brick_size> coarsening() const {
+        return {children_.data(), parent_.data(), fine_->index().keys};
+    }
+
+    template <int Axis>
+    void blur(BackendOf<C>& backend, const Vec3<Stagger>& stagger, bool transposed,
+              const Vec3<const Real*>& from, const Vec3<Real*>& to) const {
+        BlurAlong<Real, Axis> kernel{{}, exists_.data(), from, to};
+        for (int k = 0; k < 3; ++k) {
+            const bool on_side = (stagger[k] >> static_cast<unsigned>(Axis) & 1U) != 0;
+            const auto low = static_cast<Real>(on_side ? 0 : 0.25);
+            const auto high = static_cast<Real>(on_side ? 0.5 : 0.25);
+            kernel.shares[k] = {transposed ? high : low, low, transposed ? low : high, high};
+        }
+        backend.template for_cells<Real>(stage_, fine_->bricks(), kernel);
+    }
+
+    const Topology<C>* fine_ = nullptr;
+    StageName stage_;
+    Topology<C> coarse_;
+    Array<C, BrickKey> keys_;
+    Groups<BackendOf<C>> groups_;
+    Array<C, int> children_;
+    Array<C, int> parent_;
+    Field<C> exists_;
+    std::array<FaceFields<C>, 2> relays_;
+};
+
+} // namespace undine::detail

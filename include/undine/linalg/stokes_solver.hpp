@@ -1,0 +1,288 @@
+// Solves with the stress operator A, alone or under a constraint on the divergence:
+//
+//   [ A  G ] [ velocity ]
+//   [ Gᵀ 0 ] [ pressure ]     where G is the difference across a face, times its open share.
+//
+// The pressure's block of the preconditioner is that of Cahouet and Chabard (1988): a local term
+// for short waves and a Poisson V-cycle for long ones. The Poisson operator takes each face's
+// response to a uniform push, so that it also knows the drag of a thin film or a long pipe.
+#pragma once
+
+#include <undine/linalg/minres.hpp>
+#include <undine/linalg/poisson_solver.hpp>
+#include <undine/linalg/stress_cycle.hpp>
+#include <undine/scene/viscosity.hpp>
+
+namespace undine::detail {
+
+/// All are null if there is no constraint.
+template <class Real> struct Constraint {
+    Vec3<const Real*> aperture{};
+    const Real* level_set = nullptr; ///< Negative in the cells that carry pressure.
+};
+
+/// `response` holds the velocities that a push of each face's mass would give.
+template <class Real> struct FindMobility {
+    StressView<Real> matrix;
+    Vec3<const Real*> aperture;
+    Vec3<Real*> response;
+    Vec3<Real*> local;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        const Lane zero = lanes<Lane>(0);
+        const Lane least = lanes<Lane>(1e-20);
+        UNDINE_UNROLL
+        for (int a = 0; a < 3; ++a) {
+            const Lane open =
+                select(matrix.is_unknown(site, a), max(site.load(aperture[a]), zero), zero);
+            const Lane alone = open * open / max(matrix.diagonal(site, a), least);
+            const Lane together = open * open * min(site.load(response[a]), lanes<Lane>(1)) /
+                                  max(site.load(matrix.mass[a]), least);
+            site.store(local[a], alone);
+            site.store(response[a], max(alone, together));
+        }
+    }
+};
+
+template <class Real> struct AssembleSchur {
+    const Real* level_set;
+    Vec3<const Real*> mobility;
+    Vec3<const Real*> local;
+    Vec3<Real*> coupling;
+    Real* leak;
+    Real* scale;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        const Lane zero = lanes<Lane>(0);
+        const auto liquid = site.load(level_set) < zero;
+        Lane to_air = zero;
+        Lane diagonal = zero;
+        UNDINE_UNROLL
+        for (int side = 0; side < 6; ++side) {
+            const auto joined = site.load(level_set, side / 2, side % 2) < zero;
+            const Lane weight = select(liquid, on_side(site, mobility, side), zero);
+            to_air += select(joined, zero, weight);
+            diagonal += on_side(site, local, side);
+            if (side % 2 == 0) {
+                site.store(coupling[side / 2], select(joined, weight, zero));
+            }
+        }
+        site.store(leak, to_air);
+        // In the bulk this is twice the viscosity, which is exact for short waves.
+        const Lane least = lanes<Lane>(1e-20);
+        site.store(scale, select(liquid && diagonal > least,
+                                 lanes<Lane>(1.5) / max(diagonal, least), zero));
+    }
+};
+
+/// Adds `factor` times the pressure's part of the product to `to`, and stores the constraint's.
+template <class Real> struct CoupleToPressure {
+    StressView<Real> matrix;
+    Vec3<const Real*> aperture;
+    const Real* scale;
+    Real factor;
+    std::array<const Real*, 4> x;
+    std::array<Real*, 4> to;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        const Lane zero = lanes<Lane>(0);
+        const Lane own = select(site.load(scale) > zero, site.load(x[3]), zero);
+        Lane inflow = zero;
+        UNDINE_UNROLL
+        for (int a = 0; a < 3; ++a) {
+            const Lane open = max(site.load(aperture[a]), zero);
+            inflow += open * site.load(x[a]) -
+                      max(site.load(aperture[a], a, 1), zero) * site.load(x[a], a, 1);
+            const Lane below = select(site.load(scale, a, 0) > zero, site.load(x[3], a, 0), zero);
+            const Lane push = Lane(factor) * open * (own - below);
+            site.store(to[a], select(matrix.is_unknown(site, a), site.load(to[a]) + push, zero));
+        }
+        site.store(to[3], select(site.load(scale) > zero, Lane(factor) * inflow, zero));
+    }
+};
+
+template <class Real> struct AddShortWaves {
+    const Real* scale;
+    const Real* r;
+    Real* z;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        const auto zero = lanes<LaneOf<Site>>(0);
+        site.store(z, select(site.load(scale) > zero,
+                             site.load(z) + site.load(scale) * site.load(r), zero));
+    }
+};
+
+/// A block is the three faces that one cell owns, which its edges join.
+template <class Real> struct InvertBlocks {
+    StressView<Real> matrix;
+    bool joined;
+    Vec3<const Real*> r;
+    Vec3<Real*> z;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        const Lane zero = lanes<Lane>(0);
+        const Lane one = lanes<Lane>(1);
+        // Scaled to a unit diagonal, so that the determinant cannot leave float's range.
+        Vec3<Lane> scale;
+        Vec3<Lane> right;
+        UNDINE_UNROLL
+        for (int a = 0; a < 3; ++a) {
+            scale[a] = select(matrix.is_unknown(site, a),
+                              one / sqrt(max(matrix.diagonal(site, a), lanes<Lane>(1e-20))), zero);
+            right[a] = scale[a] * site.load(r[a]);
+        }
+        Vec3<Lane> off;
+        UNDINE_UNROLL
+        for (int k = 0; k < 3; ++k) {
+            // Just short of the whole, since two faces that only one edge holds are singular.
+            off[k] = lanes<Lane>(joined ? 0.95 : 0) * site.load(matrix.edge[k]) *
+                     scale[(k + 1) % 3] * scale[(k + 2) % 3];
+        }
+        const Lane determinant = one + lanes<Lane>(2) * off[0] * off[1] * off[2] - dot(off, off);
+        UNDINE_UNROLL
+        for (int a = 0; a < 3; ++a) {
+            const int b = (a + 1) % 3;
+            const int c = (a + 2) % 3;
+            site.store(z[a], scale[a] / determinant *
+                                 ((one - off[a] * off[a]) * right[a] +
+                                  (off[a] * off[b] - off[c]) * right[b] +
+                                  (off[a] * off[c] - off[b]) * right[c]));
+        }
+    }
+};
+
+struct StokesSetUp {
+    StressCycleShape cycle{};
+    ViscosityPreconditioner preconditioner = ViscosityPreconditioner::multigrid;
+    bool coupled = true;
+    PoissonSetUp pressure{};
+};
+
+template <class C> class StokesSolver final : public SymmetricSystem<C> {
+public:
+    using Real = RealOf<C>;
+
+    /// Fill it in and `finish` it before `set_up`.
+    [[nodiscard]] Stress<C>& matrix() { return matrix_; }
+    [[nodiscard]] const Stress<C>& matrix() const { return matrix_; }
+
+    /// The topology and the constraint's fields must outlive every solve.
+    void set_up(BackendOf<C>& backend, const Topology<C>& topology,
+                const Constraint<Real>& constraint, const StokesSetUp& options) {
+        topology_ = &topology;
+        constraint_ = constraint;
+        options_ = options;
+        if (options.preconditioner == ViscosityPreconditioner::multigrid) {
+            cycle_.set_up(backend, stage, topology, matrix_, options.cycle);
+        }
+        if (constrained()) {
+            set_up_pressure(backend);
+        }
+    }
+
+    /// Starts from zero. In a sealed region, the pressure's `b` and `x` lose their means.
+    [[nodiscard]] SolveResult solve(BackendOf<C>& backend, Flow<C>& b, Flow<C>& x,
+                                    const SolveLimits& limits) {
+        if (constrained()) {
+            poisson_.remove_means(backend, stage, b.pressure[0]);
+        }
+        const SolveResult result = minres_.solve(backend, stage, matrix_.bricks(), *this, b, x,
+                                                 limits, options_.cycle.stiffness);
+        if (result.status == SolveStatus::not_finite) {
+            cycle_ = {};
+            poisson_ = {};
+            response_ = {};
+            set_up(backend, *topology_, constraint_, options_);
+        } else if (constrained()) {
+            poisson_.remove_means(backend, stage, x.pressure[0]);
+        }
+        return result;
+    }
+
+    /// Stores `factor` times (the product less `b`). `b` may be null, and has no pressure's part.
+    /// Unlike `multiply`, it may be given fixed faces' values.
+    void imbalance(BackendOf<C>& backend, double factor, const Vec3<const Real*>& b,
+                   const Flow<C>& x, Flow<C>& to) {
+        matrix_.sweep(backend, stage, false, -factor, b, x.velocity, to.velocity);
+        if (constrained()) {
+            launch(backend,
+                   CoupleToPressure<Real>{matrix_.view(), constraint_.aperture, scale_.data(),
+                                          static_cast<Real>(factor), x.in(), to.out()});
+        }
+    }
+
+    void multiply(BackendOf<C>& backend, const Flow<C>& x, Flow<C>& product) override {
+        imbalance(backend, 1, {}, x, product);
+    }
+
+    void precondition(BackendOf<C>& backend, const Flow<C>& r, Flow<C>& z) override {
+        precondition_velocity(backend, r.velocity, z.velocity);
+        if (constrained()) {
+            poisson_.apply(backend, stage, r.pressure, z.pressure);
+            launch(backend,
+                   AddShortWaves<Real>{scale_.data(), r.pressure[0].data(), z.pressure[0].data()});
+        }
+    }
+
+    [[nodiscard]] bool constrained() const { return constraint_.level_set != nullptr; }
+    [[nodiscard]] const Constraint<Real>& constraint() const { return constraint_; }
+    [[nodiscard]] const Topology<C>& topology() const { return *topology_; }
+    [[nodiscard]] const StokesSetUp& options() const { return options_; }
+    /// Positive in the cells whose pressure is an unknown.
+    [[nodiscard]] const Real* pressure_cells() const { return scale_.data(); }
+
+    static constexpr StageName stage = "viscosity";
+
+private:
+    template <class Kernel> void launch(BackendOf<C>& backend, const Kernel& kernel) const {
+        backend.template for_cells<Real>(stage, matrix_.bricks(), kernel);
+    }
+
+    void precondition_velocity(BackendOf<C>& backend, const FaceFields<C>& r, FaceFields<C>& z) {
+        if (options_.preconditioner == ViscosityPreconditioner::multigrid) {
+            cycle_.apply(backend, r, z);
+        } else {
+            const bool joined = matrix_.coupled() &&
+                                options_.preconditioner == ViscosityPreconditioner::block_jacobi;
+            launch(backend, InvertBlocks<Real>{matrix_.view(), joined, r.in(), z.out()});
+        }
+    }
+
+    void set_up_pressure(BackendOf<C>& backend) {
+        const std::size_t size = topology_->field_size();
+        const BricksOf<C> all = topology_->bricks();
+        response_.resize(size);
+        local_.resize(size);
+        scale_.resize(size);
+        Poisson<C>& schur = poisson_.matrix();
+        schur.resize(size);
+        precondition_velocity(backend, matrix_.mass, response_);
+        backend.template for_cells<Real>(stage, all,
+                                         FindMobility<Real>{matrix_.view(), constraint_.aperture,
+                                                            response_.out(), local_.out()});
+        backend.template for_cells<Real>(
+            stage, all,
+            AssembleSchur<Real>{constraint_.level_set, response_.in(), local_.in(),
+                                schur.coupling.out(), schur.leak.data(), scale_.data()});
+        poisson_.set_up(backend, stage, *topology_, options_.pressure);
+    }
+
+    const Topology<C>* topology_ = nullptr;
+    Constraint<Real> constraint_;
+    StokesSetUp options_;
+
+    Stress<C> matrix_;
+    StressCycle<C> cycle_;
+    Minres<C> minres_;
+    PoissonSolver<C> poisson_;
+    FaceFields<C> response_;
+    FaceFields<C> local_;
+    Field<C> scale_;
+};
+
+} // namespace undine::detail

@@ -1,0 +1,304 @@
+// Each cell's viscosity, from its liquids' laws and its shear rate.
+//
+// Laws are tabulated on the host, in logarithms, so a kernel runs any law that a program gives.
+// Liquids in one cell mix by the mean of their logarithms, which is Arrhenius's rule.
+#pragma once
+
+#include <undine/material/rheology.hpp>
+#include <undine/stages/strain.hpp>
+
+namespace undine::detail {
+
+/// Logarithms of kinematic viscosity, at rates whose logarithms are evenly spaced.
+struct LawTable {
+    static constexpr int size = 1024;
+
+    bool newtonian = true; ///< Then only the first value counts.
+    std::array<double, size> values{};
+};
+
+struct ViscosityCensus {
+    AtomicSum largest_bits = 0;
+    int rate_clamped = 0;
+    int viscosity_clamped = 0;
+};
+
+/// Bounds on logarithms.
+struct LawLimits {
+    double lowest_rate = 0;
+    double highest_rate = 0;
+    double least = 0;
+    double most = 0;
+};
+
+/// What the solves need of a cell's kinematic viscosity.
+template <class Real> struct ViscosityFields {
+    double whole_weight;    ///< dt over the cell size squared.
+    double thick_viscosity; ///< See `ApparentViscosity::thickness`.
+    Real* viscosity;
+    Real* fluidity;
+    Real* thickness;
+
+    template <class Lane>
+    [[nodiscard]] UNDINE_HD Vec3<Lane> values(const Lane& own, const Lane& heaviness) const {
+        return {own, lanes<Lane>(1 / whole_weight) / (own * heaviness),
+                clamp(lanes<Lane>(2 / thick_viscosity) * own - lanes<Lane>(1), lanes<Lane>(0),
+                      lanes<Lane>(1))};
+    }
+};
+
+template <class Real> struct FillViscosity {
+    Real viscosity;
+    ViscosityFields<Real> to;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        const auto values = to.values(LaneOf<Site>(viscosity), lanes<LaneOf<Site>>(1));
+        site.store(to.viscosity, values[0]);
+        site.store(to.fluidity, values[1]);
+        site.store(to.thickness, values[2]);
+    }
+};
+
+template <class C> struct ApplyLaws {
+    using Real = RealOf<C>;
+
+    MixtureView<Real> mixture;
+    const LawTable* tables;
+    LawLimits limits;
+    const Real* depth;
+    const Real* measured; ///< Null if every liquid is Newtonian.
+    double relaxation;    ///< 1 takes the measured rate whatever `rate` holds.
+    Real* rate;
+    ViscosityFields<Real> to;
+    ViscosityCensus* census;
+
+    UNDINE_HD void operator()(std::size_t i) const {
+        const int cell = static_cast<int>(i) + C::brick_cells;
+        Vector values{};
+        if (depth[cell] > 0) {
+            const bool counts = depth[cell] > 1;
+            const double log_rate = measured != nullptr ? relaxed_rate(cell) : 0;
+            const double own = std::exp(mixture.mean_over(cell, cell, [&](int material) {
+                return log_viscosity(tables[material], log_rate, counts);
+            }));
+            values = to.values(own, mixture.mean(cell, &MaterialData::density) /
+                                        mixture.first.density);
+            if (depth[cell] > static_cast<Real>(0.5)) {
+                atomic_max(&census->largest_bits, bits_of(own));
+            }
+        }
+        to.viscosity[cell] = static_cast<Real>(values[0]);
+        to.fluidity[cell] = static_cast<Real>(values[1]);
+        to.thickness[cell] = static_cast<Real>(values[2]);
+    }
+
+    [[nodiscard]] UNDINE_HD double relaxed_rate(int cell) const {
+        double result = std::log(measured[cell]);
+        if (relaxation != 1) {
+            result = max(mix<double>(std::log(rate[cell]), result, relaxation),
+                         min(result, limits.lowest_rate));
+        }
+        rate[cell] = relaxation != 1 ? static_cast<Real>(std::exp(result)) : measured[cell];
+        return result;
+    }
+
+    [[nodiscard]] UNDINE_HD double log_viscosity(const LawTable& table, double log_rate,
+                                                 bool counts) const {
+        if (table.newtonian) {
+            return table.values[0];
+        }
+        const double place = (LawTable::size - 1) * (log_rate - limits.lowest_rate) /
+                             (limits.highest_rate - limits.lowest_rate);
+        // Negated, so that a rate that is not a number cannot become an index.
+        const double within = !(place > 0) ? 0 : min(place, LawTable::size - 1.0);
+        const int below = min(static_cast<int>(within), LawTable::size - 2);
+        const double value = mix(table.values[below], table.values[below + 1], within - below);
+        if (counts && abs(place - within) > 1e-2) {
+            atomic_store(&census->rate_clamped, 1);
+        }
+        if (counts && (value < limits.least || value > limits.most)) {
+            atomic_store(&census->viscosity_clamped, 1);
+        }
+        return clamp(value, limits.least, limits.most);
+    }
+};
+
+/// Regularises and blends the measured rates, and sums the squares of their change and size.
+template <class Real> struct SettleRates {
+    const Real* share;
+    const Real* used;
+    const Real* lagging; ///< Null without blending.
+    Real lag;
+    Real regularization;
+    Real* measured;
+
+    template <class Site> UNDINE_HD std::array<LaneOf<Site>, 2> operator()(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        Lane rate = site.load(measured);
+        rate = sqrt(rate * rate + Lane(regularization * regularization));
+        if (lagging != nullptr) {
+            const Lane last = site.load(lagging);
+            rate = select(last > lanes<Lane>(0), mix(rate, last, Lane(lag)), rate);
+        }
+        site.store(measured, rate);
+        const Lane weight = site.load(share);
+        const Lane change = select(weight > lanes<Lane>(0), rate - site.load(used), lanes<Lane>(0));
+        return {weight * change * change, weight * rate * rate};
+    }
+};
+
+template <class C> class ApparentViscosity {
+public:
+    using Real = RealOf<C>;
+
+    /// The scene must outlive it.
+    explicit ApparentViscosity(const Scene& scene)
+        : scene_(&scene), liquids_(liquids_in_use(scene)),
+          newtonian_(std::ranges::all_of(liquids_, [](const Liquid* l) { return is_newtonian(*l); })) {
+    }
+
+    [[nodiscard]] bool newtonian() const { return newtonian_; }
+
+    /// m²/s: the highest of the Newtonian liquids' during a substep.
+    [[nodiscard]] double highest_newtonian(const Span& span) const {
+        double highest = 0;
+        for (const Liquid* liquid : liquids_) {
+            highest = std::max(highest, is_newtonian(*liquid) ? viscosity_in(*liquid, span) : 0);
+        }
+        return highest;
+    }
+
+    /// Takes the laws as they are during a substep.
+    void begin(const Span& span, const MixtureView<Real>& mixture, std::size_t field_size) {
+        span_ = span;
+        mixture_ = mixture;
+        for (Field<C>* field : {&viscosity_, &fluidity_, &thickness_}) {
+            field->resize(field_size);
+        }
+        rate_.resize(newtonian_ ? 0 : field_size);
+        if (!is_uniform()) {
+            tabulate();
+        }
+    }
+
+    /// Returns how far the shear rates of `velocity` are from those last applied, as a share.
+    /// `lagging` holds the last substep's; null without blending.
+    double measure(BackendOf<C>& backend, const ViscousBody<C>& body,
+                   const Vec3<const Real*>& velocity, const Real* lagging) {
+        const RheologySettings& settings = scene_->numerics.rheology;
+        meter_.measure(backend, body, velocity, cell_size(), settings.boundary_aware, measured_);
+        sums_.resize(2);
+        const double lag = settings.blend_time > 0 ? std::exp(-span_.dt / settings.blend_time) : 0;
+        backend.template sum_cells<Real>(
+            stage, body.bricks(), sums_.data(),
+            SettleRates<Real>{body.cell_share(), rate_.data(), lagging, static_cast<Real>(lag),
+                              static_cast<Real>(settings.regularization), measured_.data()});
+        const std::vector<double> sums = sums_.download();
+        return sums[1] > 0 ? std::sqrt(sums[0] / sums[1]) : 0;
+    }
+
+    /// Moves the rates towards those measured, and finds the viscosities. Returns the highest.
+    double apply(BackendOf<C>& backend, const ViscousBody<C>& body, double relaxation) {
+        const double size = cell_size();
+        // Over the time in which gravity moves it a cell, such liquid shares its motion as far.
+        const double quickness = std::sqrt(length(scene_->forces.gravity.at(span_.from)) / size);
+        const ViscosityFields<Real> to{span_.dt / (size * size),
+                                       size * size * std::max(quickness, 10.0), viscosity_.data(),
+                                       fluidity_.data(), thickness_.data()};
+        if (is_uniform()) {
+            const double viscosity = highest_newtonian(span_);
+            body.launch(backend,
+                        FillViscosity<Real>{static_cast<Real>(std::max(viscosity, thinnest)), to});
+            return viscosity;
+        }
+        census_.write({});
+        backend.map(stage, viscosity_.size() - C::brick_cells,
+                    ApplyLaws<C>{mixture_, tables_.data(), limits_, body.depth().data(),
+                                 newtonian_ ? nullptr : measured_.data(), relaxation, rate_.data(),
+                                 to, census_.data()});
+        found_ = census_.read();
+        return std::bit_cast<double>(found_.largest_bits);
+    }
+
+    /// Of the last `apply`.
+    void report_clamps(std::vector<Event>& events) const {
+        if (found_.rate_clamped != 0) {
+            events.push_back({"shear_rate_clamp",
+                              "a shear rate lies beyond numerics.rheology.min_shear_rate or "
+                              "max_shear_rate, and is held there",
+                              Severity::note});
+        }
+        if (found_.viscosity_clamped != 0) {
+            events.push_back({"viscosity_clamp",
+                              "a law gives a viscosity beyond numerics.rheology.min_viscosity or "
+                              "max_viscosity, and is held there",
+                              Severity::note});
+        }
+    }
+
+    /// Kinematic, in m²/s.
+    [[nodiscard]] const Field<C>& viscosity() const { return viscosity_; }
+    [[nodiscard]] const Real* fluidity() const { return fluidity_.data(); }
+    /// From 0 to 1: how surely the liquid holds on to its own drops, and to walls.
+    [[nodiscard]] const Real* thickness() const { return thickness_.data(); }
+    [[nodiscard]] const Field<C>& measured() const { return measured_; }
+    [[nodiscard]] StrainMeter<C>& meter() { return meter_; }
+
+private:
+    static constexpr StageName stage = "rheology";
+    /// m²/s. An inviscid liquid needs a logarithm too, and mixes like a very thin one.
+    static constexpr double thinnest = 1e-8;
+
+    [[nodiscard]] bool is_uniform() const { return newtonian_ && liquids_.size() == 1; }
+    [[nodiscard]] double cell_size() const { return cell_size_of(scene_->domain); }
+
+    static double viscosity_in(const Liquid& liquid, const Span& span) {
+        return kinematic_viscosity(
+            liquid, [&](const Animated<double>& value) { return value.mean(span.from, span.to); });
+    }
+
+    void tabulate() {
+        const RheologySettings& settings = scene_->numerics.rheology;
+        limits_ = {std::log(std::max(settings.min_shear_rate, settings.regularization)),
+                   std::log(settings.max_shear_rate),
+                   std::log(std::max(settings.min_viscosity, 1e-300)),
+                   std::log(settings.max_viscosity)};
+        std::vector<LawTable> tables(liquids_.size());
+        for (std::size_t index = 0; index < tables.size(); ++index) {
+            const Liquid& liquid = *liquids_[index];
+            LawTable& table = tables[index];
+            table.newtonian = is_newtonian(liquid);
+            const RheologyLaw law = law_of(liquid, viscosity_in(liquid, span_));
+            for (int k = 0; k < (table.newtonian ? 1 : LawTable::size); ++k) {
+                const double rate = std::exp(
+                    mix(limits_.lowest_rate, limits_.highest_rate, k / (LawTable::size - 1.0)));
+                const double viscosity = law(rate) / liquid.density;
+                if (!(viscosity >= 0)) {
+                    throw SceneError("rheology.law", text("gives ", law(rate), " Pa s at ", rate,
+                                                          " 1/s, and must give 0 or more"));
+                }
+                table.values[k] = std::log(std::clamp(viscosity, thinnest, 1e30));
+            }
+        }
+        tables_.upload(tables);
+    }
+
+    const Scene* scene_;
+    std::vector<const Liquid*> liquids_;
+    bool newtonian_;
+    Span span_;
+    MixtureView<Real> mixture_;
+    LawLimits limits_;
+    ViscosityCensus found_;
+    StrainMeter<C> meter_;
+    Array<C, LawTable> tables_;
+    Array<C, ViscosityCensus> census_;
+    Array<C, double> sums_;
+    Field<C> measured_;
+    Field<C> rate_;
+    Field<C> viscosity_;
+    Field<C> fluidity_;
+    Field<C> thickness_;
+};
+
+} // namespace undine::detail

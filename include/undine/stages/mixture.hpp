@@ -1,0 +1,166 @@
+// Which liquids are in each cell, where a scene has more than one.
+//
+// A particle's material is that of its emitter, so particles carry `source` and nothing more.
+#pragma once
+
+#include <undine/backend/copy.hpp>
+#include <undine/stages/attributes.hpp>
+
+namespace undine::detail {
+
+struct MaterialData {
+    double density = 0;
+    double surface_tension = 0;
+    double friction = 0;
+    double friction_speed = 0;
+};
+
+template <class Real> struct MixtureView {
+    MaterialData first{};
+    int count = 1;
+    // Null for a single liquid.
+    const MaterialData* materials = nullptr;
+    const Real* volumes = nullptr; ///< One field after another.
+    std::size_t field_size = 0;
+
+    /// The mean of `value(material)` by volume, over two cells that may be the same. Where there
+    /// is no liquid it is the first material's.
+    template <class Value>
+    [[nodiscard]] UNDINE_HD double mean_over(int cell, int other, const Value& value) const {
+        double sum = 0;
+        double total = 0;
+        for (int material = 0; material < count && count > 1; ++material) {
+            const Real* own = volumes + material * field_size;
+            if (const double volume = own[cell] + own[other]; volume > 0) {
+                sum += volume * value(material);
+                total += volume;
+            }
+        }
+        return total > 0 ? sum / total : value(0);
+    }
+
+    [[nodiscard]] UNDINE_HD double mean(int cell, int other, double MaterialData::*property) const {
+        return count == 1
+                   ? first.*property
+                   : mean_over(cell, other, [&](int index) { return materials[index].*property; });
+    }
+
+    [[nodiscard]] UNDINE_HD double mean(int cell, double MaterialData::*property) const {
+        return mean(cell, cell, property);
+    }
+};
+
+/// Whether each particle is of one of three materials.
+template <class Real> struct MarkMaterials {
+    const Real* source;
+    const int* material_of_source;
+    int sources;
+    int first;
+    Vec3<Real*> marks;
+
+    UNDINE_HD void operator()(std::size_t i) const {
+        const int material = material_of_source[clamp(static_cast<int>(source[i]), 0, sources - 1)];
+        for (int k = 0; k < 3; ++k) {
+            marks[k][i] = material == first + k ? 1 : 0;
+        }
+    }
+};
+
+template <class C> struct FindLightness {
+    MixtureView<RealOf<C>> mixture;
+    Vec3<const RealOf<C>*> mobility;
+    Vec3<RealOf<C>*> lightness;
+
+    UNDINE_HD void operator()(const CellAt<C::brick_size>& cell) const {
+        for (int axis = 0; axis < 3; ++axis) {
+            const double density =
+                mixture.mean(cell.index, cell.beside(axis, 0), &MaterialData::density);
+            lightness[axis][cell.index] =
+                static_cast<RealOf<C>>(mixture.first.density / density) *
+                (mobility[0] != nullptr ? mobility[axis][cell.index] : 1);
+        }
+    }
+};
+
+template <class C> class Mixture {
+public:
+    using Real = RealOf<C>;
+
+    explicit Mixture(const Scene& scene) {
+        const std::vector<const Liquid*> liquids = liquids_in_use(scene);
+        std::vector<MaterialData> materials;
+        materials.reserve(liquids.size());
+        for (const Liquid* liquid : liquids) {
+            materials.push_back({liquid->density, liquid->surface_tension, liquid->friction,
+                                 liquid->friction_speed});
+            densities_differ_ = densities_differ_ || liquid->density != materials[0].density;
+            has_tension_ = has_tension_ || liquid->surface_tension > 0;
+        }
+        view_ = {materials[0], static_cast<int>(materials.size())};
+        if (is_mixed()) {
+            std::vector<int> of_source;
+            of_source.reserve(scene.emitter.size());
+            for (const Emitter& emitter : scene.emitter) {
+                of_source.push_back(static_cast<int>(
+                    std::ranges::find(liquids, &liquid_of(scene, emitter)) - liquids.begin()));
+            }
+            material_of_source_.upload(of_source);
+            materials_.upload(materials);
+        }
+    }
+
+    /// Borrows `scratch` and `shift`, and the particles' spare vector.
+    void measure(BackendOf<C>& backend, const WallView<C>& walls, ParticleStore<C>& particles,
+                 LiquidGrid<C>& grid) {
+        if (!is_mixed()) {
+            return;
+        }
+        const std::size_t size = grid.volume.size();
+        volumes_.resize_zeroed(size * view_.count);
+        const Vec3<Real*> marks = particles.spare_vector();
+        for (int first = 0; first < view_.count; first += 3) {
+            backend.map(stage, particles.count(),
+                        MarkMaterials<Real>{
+                            particles.find(channel_name(Attribute::source))->components[0].data(),
+                            material_of_source_.data(),
+                            static_cast<int>(material_of_source_.size()), first, marks});
+            Vec3<Real*> sums = grid.shift.out();
+            for (int k = 0; k < 3 && first + k < view_.count; ++k) {
+                sums[k] = volumes_.data() + (first + k) * size;
+            }
+            scatter_three(backend, stage, walls.bricks, particles, sums, grid.scratch.out(),
+                          SplatColors<C>{{walls, particles.position().in(), {}, {}},
+                                         {marks[0], marks[1], marks[2]}});
+        }
+        view_ = {view_.first, view_.count, materials_.data(), volumes_.data(), size};
+    }
+
+    /// On faces: `mobility`, which may be null, times the first liquid's density over the local
+    /// one. Null if that is 1 everywhere.
+    Vec3<const Real*> lightness(BackendOf<C>& backend, const BricksOf<C>& bricks,
+                                const Vec3<const Real*>& mobility) {
+        if (!densities_differ_) {
+            return mobility;
+        }
+        lightness_.resize(view_.field_size);
+        for_each_cell(backend, stage, bricks, FindLightness<C>{view_, mobility, lightness_.out()});
+        return lightness_.in();
+    }
+
+    [[nodiscard]] const MixtureView<Real>& view() const { return view_; }
+    [[nodiscard]] bool is_mixed() const { return view_.count > 1; }
+    [[nodiscard]] bool has_tension() const { return has_tension_; }
+
+private:
+    static constexpr StageName stage = "materials";
+
+    MixtureView<Real> view_;
+    bool densities_differ_ = false;
+    bool has_tension_ = false;
+    Array<C, MaterialData> materials_;
+    Array<C, int> material_of_source_;
+    Field<C> volumes_;
+    FaceFields<C> lightness_;
+};
+
+} // namespace undine::detail

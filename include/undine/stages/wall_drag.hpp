@@ -1,0 +1,195 @@
+// How walls hold the liquid beside them: Navier slip, a stress of density × k × the speed of slip.
+#pragma once
+
+#include <undine/geometry/colliders.hpp>
+#include <undine/geometry/walls.hpp>
+#include <undine/stages/mixture.hpp>
+
+namespace undine::detail {
+
+/// Bilinear, and repeating.
+UNDINE_HD inline double texture_at(const Finish& finish, const std::array<double, 2>& uv) {
+    double sum = 0;
+    for (int corner = 0; corner < 4; ++corner) {
+        double weight = 1;
+        std::array<int, 2> texel{};
+        for (int axis = 0; axis < 2; ++axis) {
+            const int size = finish.texture_size[axis];
+            const double at = (uv[axis] - floor(uv[axis])) * size - 0.5;
+            const int high = corner >> axis & 1;
+            weight *= high == 1 ? at - floor(at) : 1 - (at - floor(at));
+            texel[axis] = (static_cast<int>(floor(at)) + high + size) % size;
+        }
+        sum +=
+            weight * finish.texture[texel[0] + std::ptrdiff_t{finish.texture_size[0]} * texel[1]];
+    }
+    return sum;
+}
+
+/// What a mesh's vertex values or texture multiply its friction by.
+UNDINE_HD inline double friction_factor(const Shape& shape, const Finish& finish, const Vector& p) {
+    if (shape.mesh.uvs == nullptr) {
+        return 1;
+    }
+    const MeshPoint point = shape.point_near(p);
+    std::array<double, 2> uv{};
+    for (int i = 0; i < 6; ++i) {
+        uv[i / 3] += point.weights[i % 3] * shape.mesh.uvs[point.triangle][i % 3][i / 3];
+    }
+    return clamp(finish.texture != nullptr ? texture_at(finish, uv) : uv[0], 0.0, 1.0);
+}
+
+struct SideFinish {
+    double friction = 0; ///< Or `liquids_own`.
+    Vector velocity{};
+};
+
+/// On a cell's three low faces.
+struct Drag {
+    Vector decay{}; ///< E-foldings in the substep.
+    Vector pull{};  ///< The sum of each decay times its wall's velocity.
+    Vector extra{}; ///< m/s taken by the rougher direction of a grain.
+};
+
+/// The nearest collider, as one cell meets it.
+struct Touch {
+    int shape = 0;
+    Vector at{};
+    Nearby nearby{};
+    Vector velocity{};
+    Vector slip{};
+    double smoother = 0; ///< Friction, in the grain's two directions.
+    double rougher = 0;
+    Vector rough{}; ///< The rougher direction.
+};
+
+UNDINE_HD inline bool is_no_slip(double friction) { return friction > 1 - 1e-6; }
+
+/// A view.
+template <class C> struct WallDrag {
+    using Real = RealOf<C>;
+    using Cell = CellAt<C::brick_size>;
+
+    WallView<C> walls;
+    Contacts contacts;
+    std::array<SideFinish, 6> sides;
+    bool sides_rub;
+    bool colliders_rub;
+    double cells_per_speed; ///< dt over the cell size.
+    MixtureView<Real> mixture;
+    Vec3<const Real*> flow;
+
+    /// Cells from a side of the domain to a point, in its brick's coordinates.
+    [[nodiscard]] UNDINE_HD double distance_to(int side, int brick, const Vector& at) const {
+        const auto& limits = walls.brick_walls[brick].limits;
+        return side % 2 == 0 ? at[side / 2] - limits.wall_low[side / 2]
+                             : limits.wall_high[side / 2] - at[side / 2];
+    }
+
+    [[nodiscard]] UNDINE_HD double friction_in(const Cell& cell, double given) const {
+        return given == liquids_own ? mixture.mean(cell.index, &MaterialData::friction) : given;
+    }
+
+    /// Walls with a friction above `most` are left out.
+    UNDINE_HD void add_sides(const Cell& cell, double most, Drag& drag) const {
+        for (int side = 0; side < 6; ++side) {
+            const double distance = distance_to(side, cell.brick(), centre_of(cell.local()));
+            const double friction = distance < 1.5 ? friction_in(cell, sides[side].friction) : 0;
+            for (int axis = 0; axis < 3 && friction > 0 && friction <= most; ++axis) {
+                const double decay = axis != side / 2 ? decay_of(cell, friction, distance) : 0;
+                drag.decay[axis] += decay;
+                drag.pull[axis] += decay * sides[side].velocity[axis];
+            }
+        }
+    }
+
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Touch touch_of(const Cell& cell,
+                                                           const WallCell& wall) const {
+        const Solids& solids = walls.solids;
+        const Vector at =
+            wall.anchored() ? anchor_point(solids, cell.global(), wall.anchor) : cell.point();
+        const int shape = solids.nearest_shape(at);
+        const Finish& finish = contacts.finishes[shape];
+        const Nearby nearby = solids.shapes[shape].nearby(solids.wrapped(at));
+        const auto in_surface = [&](const Vector& v) {
+            return v - dot(v, nearby.normal) * nearby.normal;
+        };
+        const Vector velocity = contacts.velocity_of(shape, at) + in_surface(finish.sliding);
+        const Vector slip = in_surface(flow_in(cell) - velocity);
+
+        // Full grip up to half the capture speed, and none from that speed on.
+        const double captured = finish.capture_speed > 0
+                                    ? clamp(2 - 2 * length(slip) / finish.capture_speed, 0.0, 1.0)
+                                    : 0;
+        const double factor = friction_factor(solids.shapes[shape], finish, solids.wrapped(at));
+        const Vector grain = in_surface(finish.grain);
+        const bool has_grain = length(grain) > 1e-3;
+        const double across = mix(factor * friction_in(cell, finish.friction), 1.0, captured);
+        const double along =
+            has_grain ? mix(factor * finish.grain_friction, 1.0, captured) : across;
+        const Vector rough =
+            (1 / max(length(grain), 1e-3)) * (along > across ? grain : cross(nearby.normal, grain));
+        return {shape, at, nearby, velocity, slip, min(along, across), max(along, across), rough};
+    }
+
+    UNDINE_HD void add_collider(const Cell& cell, const Touch& touch, Drag& drag) const {
+        const Vector& normal = touch.nearby.normal;
+        for (int axis = 0; axis < 3; ++axis) {
+            const double distance =
+                touch.nearby.distance + dot(normal, cell.point(axis) - touch.at);
+            const double least = decay_of(cell, touch.smoother, distance);
+            // A face that looks along the normal is left free, so that liquid can leave the wall.
+            const double decay = least * min(1.0, 2 * (1 - normal[axis] * normal[axis])) +
+                                 1e-12 * (touch.rougher - touch.smoother);
+            drag.decay[axis] += decay;
+            drag.pull[axis] += decay * touch.velocity[axis];
+            drag.extra[axis] = (1 - std::exp(least - decay_of(cell, touch.rougher, distance))) *
+                               dot(touch.slip, touch.rough) * touch.rough[axis];
+        }
+    }
+
+private:
+    /// For a face `distance` cells from a wall. Times their open shares, the weights of a column
+    /// of faces add up to one wherever the wall lies. Only the nearest may be wholly stuck.
+    [[nodiscard]] UNDINE_HD double decay_of(const Cell& cell, double friction,
+                                            double distance) const {
+        const double grip = distance > 1 ? min(friction, 0.8) : friction;
+        return cells_per_speed * mixture.mean(cell.index, &MaterialData::friction_speed) * grip /
+               (1 - 0.999 * grip) * clamp(1.5 - distance, 0.0, 1.0);
+    }
+
+    [[nodiscard]] UNDINE_HD Vector flow_in(const Cell& cell) const {
+        Vector mean{};
+        for (int axis = 0; axis < 3; ++axis) {
+            const double low = flow[axis][cell.index];
+            const double high = flow[axis][cell.beside(axis, 1)];
+            mean[axis] = (low + high) / (low != 0 && high != 0 ? 2 : 1);
+        }
+        return mean;
+    }
+};
+
+template <class C>
+WallDrag<C> wall_drag(const Scene& scene, const Span& span, const Walls<C>& walls,
+                      const Contacts& contacts, const MixtureView<RealOf<C>>& mixture,
+                      const LiquidGrid<C>& grid) {
+    std::array<SideFinish, 6> sides{};
+    bool sides_rub = false;
+    for (int i = 0; i < 6; ++i) {
+        const Side side = sides_of(scene.domain)[i / 2][i % 2];
+        sides[i] = {given_friction(scene, side).value_or(liquids_own),
+                    side.velocity.mean(span.from, span.to)};
+        sides_rub = sides_rub || friction_of(scene, side) > 0;
+    }
+    const auto rubbing = [&](const Collider& collider) { return rubs(scene, collider); };
+    return {walls.view(),
+            contacts,
+            sides,
+            sides_rub,
+            std::ranges::any_of(scene.collider, rubbing),
+            span.dt / walls.solids().grid.cell_size,
+            mixture,
+            grid.transferred.in()};
+}
+
+} // namespace undine::detail
