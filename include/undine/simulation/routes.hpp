@@ -1,36 +1,15 @@
 // Which solver takes a system, and which takes it next if that one breaks down.
 #pragma once
 
-#include <undine/core/error.hpp>
 #include <undine/core/event.hpp>
 #include <undine/core/text.hpp>
-#include <undine/linalg/double_solve.hpp>
 #include <undine/scene/validate.hpp>
-#include <undine/simulation/any_simulation.hpp>
+#include <undine/simulation/hand_over.hpp>
 
 namespace undine::detail {
 
-#if defined(UNDINE_COMPILED_SOLVERS)
-extern template SolveResult solve_in_double<Cpu, 8>(const DoubleSystem&, const PoissonSetUp&,
-                                                    const SolveLimits&, bool);
-#if defined(UNDINE_WITH_CUDA)
-extern template SolveResult solve_in_double<Cuda, 8>(const DoubleSystem&, const PoissonSetUp&,
-                                                     const SolveLimits&, bool);
-#endif
-#endif
-
-/// nvcc cannot compile the CPU backend, so its source files can only call one compiled elsewhere.
-template <class C>
-inline constexpr bool has_cpu_route =
-#if !defined(__CUDACC__)
-    true;
-#elif defined(UNDINE_COMPILED_SOLVERS)
-    C::brick_size == 8;
-#else
-    false;
-#endif
-
 struct RoutedSolve {
+    std::string stage;
     SolveResult result;
     std::string route;   ///< That of the last attempt: "multigrid/float/cpu".
     std::string reason;  ///< Why not the route asked for; empty if it was.
@@ -71,11 +50,13 @@ public:
     /// Solves on the route asked for and, if that breaks down, on each link of the retry chain.
     RoutedSolve solve(BackendOf<C>& backend, PoissonSolver<C>& solver,
                       const PoissonProblem<C>& problem, std::vector<Event>& events) const {
-        const PoissonProblem<C> floored = with_float_floor(problem, solver.unknowns(), events);
-        Route route{single, false, false, solver.unknowns() < numerics_.pressure.exact_below};
+        const SolveLimits floored = with_float_floor(problem, solver.unknowns(), events).limits;
+        const Preconditioner asked = asked_preconditioning().kind;
+        Route route{choices(asked)[static_cast<std::size_t>(asked)]};
         RoutedSolve routed;
-        if (route.exact) {
-            route = {false, false, on_device, true};
+        routed.stage = problem.stage;
+        if (solver.unknowns() < numerics_.pressure.exact_below) {
+            route = {route.preconditioner, false, false, on_device, true};
             routed.detour = 1;
             routed.reason = "the system is smaller than numerics.pressure.exact_below";
             if (on_device) {
@@ -83,9 +64,62 @@ public:
                     {"host_trip", "small systems are solved exactly on the host", Severity::note});
             }
         }
-        routed.result = attempt(route, backend, solver, floored);
-        routed.route = name_of(route);
+        return walk(std::move(routed), route, floored, problem.limits, events,
+                    [&](const Route& on, const SolveLimits& limits) {
+                        return attempt(on, backend, solver,
+                                       {problem.stage, problem.b, problem.x, limits});
+                    });
+    }
 
+    /// The same for a viscous system, from zero.
+    RoutedSolve solve(BackendOf<C>& backend, StokesSolver<C>& solver, Flow<C>& b, Flow<C>& x,
+                      const SolveLimits& limits, std::vector<Event>& events) const {
+        const ViscosityPreconditioner asked = solver.options().preconditioner;
+        RoutedSolve routed;
+        routed.stage = StokesSolver<C>::stage;
+        return walk(std::move(routed), {choices(asked)[static_cast<std::size_t>(asked)]}, limits,
+                    limits, events, [&](const Route& on, const SolveLimits& now) {
+                        return attempt(on, backend, solver, b, x, now);
+                    });
+    }
+
+    /// For a system that has no other route than a looser tolerance.
+    RoutedSolve solve_in_place(StageName stage, const SolveLimits& limits,
+                               std::vector<Event>& events,
+                               const std::function<SolveResult(const SolveLimits&)>& solve) const {
+        RoutedSolve routed;
+        routed.stage = stage;
+        Route route{"jacobi"};
+        route.only = true;
+        return walk(std::move(routed), route, limits, limits, events,
+                    [&](const Route& /*on*/, const SolveLimits& now) { return solve(now); });
+    }
+
+private:
+    static constexpr bool on_device = BackendOf<C>::memory_space == MemorySpace::device;
+    static constexpr bool single = std::same_as<RealOf<C>, float>;
+
+    enum class Link : std::uint8_t { relax, to_double, safe_multigrid, to_cpu };
+
+    struct Route {
+        std::string_view preconditioner; ///< The one asked for.
+        bool in_float = single;
+        bool safe = false;
+        bool leaves_device = false;
+        bool exact = false;
+        bool only = false;
+
+        [[nodiscard]] bool is_own() const { return in_float == single && !safe && !exact; }
+    };
+
+    using Attempt = std::function<SolveResult(const Route&, const SolveLimits&)>;
+
+    /// `first` are the limits on the first route, and `asked` those on the others.
+    RoutedSolve walk(RoutedSolve routed, Route route, const SolveLimits& first,
+                     const SolveLimits& asked, std::vector<Event>& events,
+                     const Attempt& attempt_on) const {
+        routed.result = attempt_on(route, first);
+        routed.route = name_of(route);
         for (const Link link : {Link::relax, Link::to_double, Link::safe_multigrid, Link::to_cpu}) {
             if (routed.result.converged() || !applies(link, route, routed.result)) {
                 continue;
@@ -97,14 +131,14 @@ public:
                                      : "numerics.strict refuses other routes";
                 break;
             }
-            PoissonProblem<C> next = link == Link::relax ? floored : problem;
-            if (double& tolerance = next.limits.tolerance; link == Link::relax) {
-                tolerance = std::min(10 * tolerance, 0.1);
+            SolveLimits limits = link == Link::relax ? first : asked;
+            if (link == Link::relax) {
+                limits.tolerance = std::max(std::min(10 * limits.tolerance, 0.1), limits.tolerance);
             }
             route = after(link, route);
-            routed.reason = text("the ", problem.stage, " solve by ", routed.route, " ",
+            routed.reason = text("the ", routed.stage, " solve by ", routed.route, " ",
                                  outcome_text(routed.result));
-            routed.result = attempt(route, backend, solver, next);
+            routed.result = attempt_on(route, limits);
             routed.route = name_of(route);
             ++routed.retries;
             routed.detour = 2 + static_cast<int>(link);
@@ -112,19 +146,6 @@ public:
         }
         return routed;
     }
-
-private:
-    static constexpr bool on_device = BackendOf<C>::memory_space == MemorySpace::device;
-    static constexpr bool single = std::same_as<RealOf<C>, float>;
-
-    enum class Link : std::uint8_t { relax, to_double, safe_multigrid, to_cpu };
-
-    struct Route {
-        bool in_float;
-        bool safe;
-        bool leaves_device;
-        bool exact;
-    };
 
     PoissonProblem<C> with_float_floor(PoissonProblem<C> problem, double unknowns,
                                        std::vector<Event>& events) const {
@@ -144,6 +165,9 @@ private:
     }
 
     static bool applies(Link link, const Route& route, const SolveResult& failure) {
+        if (route.only && link != Link::relax) {
+            return false;
+        }
         switch (link) {
         case Link::relax:
             return failure.status != SolveStatus::not_finite && !route.exact;
@@ -160,17 +184,15 @@ private:
     static Route after(Link link, const Route& route) {
         return link == Link::relax
                    ? route
-                   : Route{false, link != Link::to_double, link == Link::to_cpu, false};
+                   : Route{route.preconditioner, false, link != Link::to_double, link == Link::to_cpu};
     }
 
     static std::string backend_name(const Route& route) {
         return on_device && !route.leaves_device ? "cuda" : "cpu";
     }
 
-    [[nodiscard]] std::string name_of(const Route& route) const {
-        const Preconditioner asked = asked_preconditioning().kind;
-        const std::string_view iterative =
-            route.safe ? "safe_multigrid" : choices(asked)[static_cast<std::size_t>(asked)];
+    static std::string name_of(const Route& route) {
+        const std::string_view iterative = route.safe ? "safe_multigrid" : route.preconditioner;
         return text(route.exact ? "exact" : iterative, route.in_float ? "/float/" : "/double/",
                     backend_name(route));
     }
@@ -187,108 +209,62 @@ private:
                              backend_name(route)}};
     }
 
-    SolveResult attempt(const Route& route, BackendOf<C>& backend, PoissonSolver<C>& solver,
-                        const PoissonProblem<C>& problem) const {
-        if (route.in_float == single && !route.safe && !route.exact) {
-            return solver.solve(backend, problem);
-        }
-        PoissonSetUp options = solver.options();
-        SolveLimits limits = problem.limits;
-        if (route.safe) {
-            const SafeRetry& safe = numerics_.pressure.safe_retry;
-            options.preconditioning = {
-                Preconditioner::multigrid,
+    [[nodiscard]] Preconditioning safe_preconditioning() const {
+        const SafeRetry& safe = numerics_.pressure.safe_retry;
+        return {Preconditioner::multigrid,
                 safe.max_levels,
                 {safe.cycles, safe.sweeps, Smoother::red_black, safe.coarse_weight}};
+    }
+
+    SolveResult attempt(const Route& route, BackendOf<C>& backend, PoissonSolver<C>& solver,
+                        const PoissonProblem<C>& problem) const {
+        if (route.is_own()) {
+            return solver.solve(backend, problem);
+        }
+        OwnSystem<C> system{problem.stage, SystemKind::poisson, {}, &solver.topology()};
+        PoissonSetUp& options = system.options.pressure = solver.options();
+        SolveLimits limits = problem.limits;
+        if (route.safe) {
+            options.preconditioning = safe_preconditioning();
         }
         if (route.exact) {
-            options.preconditioning.kind =
-                Preconditioner::jacobi; // Unused, and the least to set up.
+            system.kind = SystemKind::exact_poisson;
+            // Unused, and the least to set up.
+            options.preconditioning.kind = Preconditioner::jacobi;
             limits.tolerance = std::min(limits.tolerance, 1e-10);
             limits.negligible = 0;
         }
-        if (route.leaves_device) {
-            return hand_over<HostCopies>(route, backend, solver, problem, options, limits);
-        }
-        try {
-            return hand_over<OwnCopies>(route, backend, solver, problem, options, limits);
-        } catch (const BackendError&) {
-            // If the device is lost and not just full, the next link finds that out.
-            SolveResult failed;
-            failed.status = SolveStatus::no_memory;
-            failed.relative_residual = 1;
-            return failed;
-        }
+        system.add(fields_of_poisson(std::as_const(solver).matrix()));
+        system.add({&(*problem.b)[0]});
+        system.x = {&(*problem.x)[0]};
+        return hand_over(backend, system, limits, route.leaves_device);
     }
 
-    /// A system's copies in the backend's own memory.
-    struct OwnCopies {
-        template <class T> using Store = Array<C, T>;
-
-        template <class From, class To>
-        static void fetch(BackendOf<C>& backend, StageName stage, const From* from,
-                          std::size_t count, Store<To>& to) {
-            copy_items(backend, stage, from, count, to);
+    SolveResult attempt(const Route& route, BackendOf<C>& backend, StokesSolver<C>& solver,
+                        Flow<C>& b, Flow<C>& x, const SolveLimits& limits) const {
+        if (route.is_own()) {
+            return solver.solve(backend, b, x, limits);
         }
-        static void give_back(BackendOf<C>& backend, StageName stage, const Store<double>& from,
-                              Field<C>& to) {
-            copy_items(backend, stage, from.data(), from.size(), to);
+        OwnSystem<C> system{StokesSolver<C>::stage,
+                            solver.constrained() ? SystemKind::stokes : SystemKind::stress,
+                            solver.options(), &solver.topology()};
+        if (route.safe) {
+            system.options.preconditioner = ViscosityPreconditioner::multigrid;
+            system.options.cycle.safe = true;
+            system.options.cycle.degree *= 2;
+            system.options.pressure.preconditioning = safe_preconditioning();
         }
-        static SolveResult solve(const DoubleSystem& system, const PoissonSetUp& options,
-                                 const SolveLimits& limits, bool exact) {
-            return solve_in_double<BackendOf<C>, C::brick_size>(system, options, limits, exact);
+        system.add(fields_of_stress(std::as_const(solver).matrix()));
+        for (int k = 0; k < b.count(); ++k) {
+            system.add({&b[k]});
+            system.x.push_back(&x[k]);
         }
-    };
-
-    /// The same on the host. They take none of the device's memory.
-    struct HostCopies {
-        template <class T> using Store = std::vector<T>;
-
-        template <class From, class To>
-        static void fetch(BackendOf<C>& /*backend*/, StageName /*stage*/, const From* from,
-                          std::size_t count, Store<To>& to) {
-            std::vector<From> values(count);
-            BackendOf<C>::download(values.data(), from, count * sizeof(From));
-            to.assign(values.begin(), values.end());
+        if (solver.constrained()) {
+            const auto& [aperture, level_set] = solver.constraint();
+            system.fields.insert(system.fields.end(),
+                                 {aperture[0], aperture[1], aperture[2], level_set});
         }
-        static void give_back(BackendOf<C>& /*backend*/, StageName /*stage*/,
-                              const Store<double>& from, Field<C>& to) {
-            to.upload(std::vector<RealOf<C>>(from.begin(), from.end()));
-        }
-        static SolveResult solve([[maybe_unused]] const DoubleSystem& system,
-                                 [[maybe_unused]] const PoissonSetUp& options,
-                                 [[maybe_unused]] const SolveLimits& limits,
-                                 [[maybe_unused]] bool exact) {
-            SolveResult result;
-            if constexpr (has_cpu_route<C>) {
-                result = solve_in_double<Cpu, C::brick_size>(system, options, limits, exact);
-            }
-            return result;
-        }
-    };
-
-    /// Copies the system in double, solves it, and copies the answer back.
-    template <class Copies>
-    static SolveResult hand_over(const Route& route, BackendOf<C>& backend,
-                                 const PoissonSolver<C>& solver, const PoissonProblem<C>& problem,
-                                 const PoissonSetUp& options, const SolveLimits& limits) {
-        const Topology<C>& topology = solver.topology();
-        const auto matrix = solver.matrix().view();
-        const std::array<const RealOf<C>*, system_fields> own{
-            matrix.coupling[0], matrix.coupling[1], matrix.coupling[2], matrix.leak,
-            problem.b->in()[0]};
-        typename Copies::template Store<BrickKey> keys;
-        std::array<typename Copies::template Store<double>, system_fields> fields;
-        typename Copies::template Store<double> x(topology.field_size());
-        Copies::fetch(backend, problem.stage, topology.index().keys + 1, topology.count(), keys);
-        DoubleSystem system{keys.data(), topology.count(), topology.period_cells(), {}, x.data()};
-        for (std::size_t k = 0; k < system_fields; ++k) {
-            Copies::fetch(backend, problem.stage, own[k], x.size(), fields[k]);
-            system.fields[k] = fields[k].data();
-        }
-        const SolveResult result = Copies::solve(system, options, limits, route.exact);
-        Copies::give_back(backend, problem.stage, x, (*problem.x)[0]);
-        return result;
+        return hand_over(backend, system, limits, route.leaves_device);
     }
 
     Numerics numerics_;

@@ -15,20 +15,31 @@ namespace undine::detail {
 template <class Real> struct StartFaces {
     GripFields<const Real*> grip;
     Vec3<const Real*> before;
-    Vec3<const Real*> pushed;
     Vec3<Real*> start;
+    Vec3<Real*> now;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        UNDINE_UNROLL
+        for (int a = 0; a < 3; ++a) {
+            const auto value = select(site.load(grip.role[a]) > lanes<LaneOf<Site>>(0),
+                                      site.load(before[a]), site.load(grip.wall[a]));
+            site.store(start[a], value);
+            site.store(now[a], value);
+        }
+    }
+};
+
+template <class Real> struct FindKick {
+    Vec3<const Real*> start;
+    Vec3<const Real*> pushed;
     Vec3<Real*> kick;
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
-        using Lane = LaneOf<Site>;
-        const Lane zero = lanes<Lane>(0);
+        const auto zero = lanes<LaneOf<Site>>(0);
         UNDINE_UNROLL
         for (int a = 0; a < 3; ++a) {
-            const Lane own = site.load(before[a]);
-            const Lane after = site.load(pushed[a]);
-            site.store(start[a],
-                       select(site.load(grip.role[a]) > zero, own, site.load(grip.wall[a])));
-            site.store(kick[a], select(after == zero, zero, after - own));
+            const auto after = site.load(pushed[a]);
+            site.store(kick[a], select(after == zero, zero, after - site.load(start[a])));
         }
     }
 };
@@ -127,28 +138,27 @@ template <class C> class GridViscosity {
 public:
     using Real = RealOf<C>;
 
-    /// `pushed` is `transferred` after forces, and after any pressure. Borrows `shift` and
-    /// `scratch`.
-    void begin(BackendOf<C>& backend, const ViscousBody<C>& body, const Vec3<const Real*>& pushed,
+    /// Takes `from` as the present answer. Borrows `shift` and `scratch`.
+    void begin(BackendOf<C>& backend, const ViscousBody<C>& body, const FaceFields<C>& from,
                LiquidGrid<C>& grid) {
         const std::size_t size = grid.volume.size();
-        for (FaceFields<C>* fields : {&start_, &kick_, &before_, &target_}) {
-            fields->resize(size);
-        }
-        body.launch(backend, Accelerate<Real>{body.aperture(), grid.transferred.in(), 1, {},
-                                              grid.shift.out()});
-        extrapolate(backend, stage, body.bricks(), body.aperture(), grid.shift, grid.scratch, 2);
-        body.launch(backend, StartFaces<Real>{body.grip().view(), grid.shift.in(), pushed,
-                                              start_.out(), kick_.out()});
+        before_.resize(size);
         now_.resize(size, false);
-        copy(backend, body, start_, now_.velocity);
+        body.launch(backend, Accelerate<Real>{body.aperture(), from.in(), 1, {}, grid.shift.out()});
+        extrapolate(backend, stage, body.bricks(), body.aperture(), grid.shift, grid.scratch, 2);
+        body.launch(backend, StartFaces<Real>{body.grip().view(), grid.shift.in(), before_.out(),
+                                              now_.velocity.out()});
+    }
+
+    /// `pushed` is what it began with, after forces and any pressure.
+    void push(BackendOf<C>& backend, const ViscousBody<C>& body, const FaceFields<C>& pushed) {
+        kick_.resize(before_[0].size());
+        body.launch(backend, FindKick<Real>{before_.in(), pushed.in(), kick_.out()});
     }
 
     /// The whole substep, explicitly. The matrix is weighed for `passes` steps.
     void diffuse(BackendOf<C>& backend, const ViscousBody<C>& body, int passes) {
         Stress<C>& matrix = solver_.matrix();
-        copy(backend, body, start_, now_.velocity);
-        copy(backend, body, start_, before_);
         for (int pass = 0; pass < passes; ++pass) {
             matrix.find_shear(backend, stage, now_.velocity.in());
             backend.template for_cells<Real>(
@@ -160,20 +170,24 @@ public:
         }
     }
 
-    /// Poses implicit step `step` of `steps` for the change that the present answer needs.
+    /// The present answer becomes the start of another implicit step.
+    void next_step(BackendOf<C>& backend, const ViscousBody<C>& body) {
+        body.launch(backend, AddFlows<Real>{3, {}, 1, now_.in(),
+                                            {before_[0].data(), before_[1].data(), before_[2].data()}});
+    }
+
+    /// Poses one of `steps` implicit steps, for the change that the present answer needs.
     /// `pressure` is the first guess, and later the answer, if the solver is constrained.
     void pose(BackendOf<C>& backend, const ViscousBody<C>& body, const PressureFaces<Real>& faces,
-              int step, int steps, Fields<C, 1>& pressure) {
+              int steps, Fields<C, 1>& pressure) {
         const bool constrained = solver_.constrained();
-        if (step > 0) {
-            copy(backend, body, now_.velocity, before_);
-        }
-        b_.resize(start_[0].size(), constrained);
+        target_.resize(before_[0].size());
+        b_.resize(before_[0].size(), constrained);
         body.launch(backend,
                     PoseViscousStep<Real>{solver_.matrix().view(), faces,
                                           constrained && faces.medium.surface_pressure != nullptr,
                                           body.pull(), kick_.in(), static_cast<Real>(1.0 / steps),
-                                          step > 0 ? before_.in() : start_.in(), target_.out()});
+                                          before_.in(), target_.out()});
         with_pressure(pressure, [&] { solver_.imbalance(backend, -1, target_.in(), now_, b_); });
         if (constrained) {
             body.launch(backend,
@@ -205,14 +219,6 @@ public:
 private:
     static constexpr StageName stage = "viscosity";
 
-    static void copy(BackendOf<C>& backend, const ViscousBody<C>& body, const FaceFields<C>& from,
-                     FaceFields<C>& to) {
-        const Vec3<const Real*> in = from.in();
-        const Vec3<Real*> out = to.out();
-        body.launch(backend,
-                    AddFlows<Real>{3, {}, 1, {in[0], in[1], in[2]}, {out[0], out[1], out[2]}});
-    }
-
     void with_pressure(Fields<C, 1>& pressure, const auto& work) {
         swap(now_.pressure, pressure);
         work();
@@ -220,7 +226,6 @@ private:
     }
 
     StokesSolver<C> solver_;
-    FaceFields<C> start_;
     FaceFields<C> kick_; ///< What forces and pressure add in the whole substep.
     FaceFields<C> before_;
     FaceFields<C> target_;
