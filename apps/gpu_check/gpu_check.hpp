@@ -40,10 +40,10 @@ inline std::vector<std::pair<std::string, Scene>> parity_cases(double refinement
 
 inline bool check_case(const Scene& scene, Precision precision,
                        const detail::SimulationFactory& gpu, std::ostream& out) {
-    const auto first = gpu(scene);
-    const auto second = gpu(scene);
-    const detail::Disagreement apart =
-        compare_simulations(*detail::factory_for<Cpu>(precision)(scene), *first, scene.time.frames);
+    const auto first = gpu(scene, {});
+    const auto second = gpu(scene, {});
+    const detail::Disagreement apart = compare_simulations(
+        *detail::factory_for<Cpu>(precision)(scene, {}), *first, scene.time.frames);
     while (second->stats().frame < scene.time.frames) {
         second->advance_frame();
     }
@@ -82,7 +82,7 @@ inline bool time_dam_break(const detail::SimulationFactory& factory, int resolut
     scene.domain.resolution = resolution;
     scene.emitter.emplace_back().box = Box{{0, 0, 0}, {0.25, 0.5, 0.5}};
     scene.numerics.strict = true;
-    const auto simulation = factory(scene);
+    const auto simulation = factory(scene, {});
     const std::size_t particles = simulation->stats().particles;
     simulation->advance_frame();
 

@@ -8,6 +8,7 @@ template detail::SolveResult detail::solve_in_double<Cpu, 8>(const detail::Doubl
                                                              const detail::SolveLimits&, bool);
 template class detail::Solver<detail::Config<double, Cpu, 8>>;
 template class Simulation<double, Cpu>;
-template std::unique_ptr<detail::AnySimulation> detail::make_simulation<double, Cpu>(const Scene&);
+template std::unique_ptr<detail::AnySimulation>
+detail::make_simulation<double, Cpu>(const Scene&, const detail::Start&);
 
 } // namespace undine

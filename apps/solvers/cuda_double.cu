@@ -9,6 +9,7 @@ template detail::SolveResult detail::solve_in_double<Cuda, 8>(const detail::Doub
 template detail::DeviceInfo detail::describe_device<Cuda>();
 template class detail::Solver<detail::Config<double, Cuda, 8>>;
 template class Simulation<double, Cuda>;
-template std::unique_ptr<detail::AnySimulation> detail::make_simulation<double, Cuda>(const Scene&);
+template std::unique_ptr<detail::AnySimulation>
+detail::make_simulation<double, Cuda>(const Scene&, const detail::Start&);
 
 } // namespace undine

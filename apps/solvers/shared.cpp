@@ -3,3 +3,4 @@
 
 #include <undine/linalg/cholesky.hpp>
 #include <undine/simulation/estimate.hpp>
+#include <undine/simulation/saved_state.hpp>

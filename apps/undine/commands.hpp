@@ -19,9 +19,10 @@ struct SceneArguments {
 struct RunArguments {
     SceneArguments scene{};
     std::string cache{};
-
     int threads = 0;
     bool overwrite = false;
+    bool resume = false;
+    std::optional<int> restart_from{};
 };
 
 struct CheckArguments {

@@ -63,7 +63,18 @@ void add_run(CLI::App& app, RunArguments& arguments) {
     CLI::App& command = *app.add_subcommand("run", "Bake a scene into a cache folder");
     add_scene_options(command, arguments.scene);
     add_path(command, "--out", arguments.cache, "The cache folder")->required();
-    command.add_flag("--overwrite", arguments.overwrite, "Replace a cache that is already there");
+    CLI::Option* overwrite = command.add_flag("--overwrite", arguments.overwrite,
+                                              "Replace a cache that is already there");
+    command
+        .add_flag("--resume", arguments.resume,
+                  "Go on from the cache's last checkpoint, or start if there is none")
+        ->excludes(overwrite);
+    command
+        .add_option("--restart-from", arguments.restart_from,
+                    "Go on with changed settings from the last checkpoint up to this frame")
+        ->type_name("N")
+        ->check(CLI::Range(0, std::numeric_limits<int>::max()).description(""))
+        ->excludes(overwrite);
     command.add_option("--threads", arguments.threads, "Threads to use; one to a core by default")
         ->type_name("N")
         ->check(CLI::Range(1, max_threads).description(""));

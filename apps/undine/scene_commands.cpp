@@ -1,6 +1,7 @@
 // The commands that start from a scene: run, check and schema.
 #include "commands.hpp"
 #include "progress.hpp"
+#include "stop_signals.hpp"
 
 #include <undine/bake/mesh_list.hpp>
 #include <undine/bake/run.hpp>
@@ -111,6 +112,18 @@ std::string plan_text(const Scene& scene, const BakePlan& plan) {
     return lines;
 }
 
+std::string outcome_text(const RunResult& result, const std::string& cache, double seconds) {
+    if (result.stopped) {
+        return fmt::format("Stopped {}; --resume goes on from there.",
+                           detail::place_text(result.last_frame));
+    }
+    if (result.first_frame > result.last_frame) {
+        return fmt::format("{} already holds frames 0 to {}.", cache, result.last_frame);
+    }
+    return fmt::format("Baked frames {} to {} into {} in {}.", result.first_frame,
+                       result.last_frame, cache, duration_text(seconds));
+}
+
 } // namespace
 
 void run_command(const RunArguments& arguments) {
@@ -124,15 +137,21 @@ void run_command(const RunArguments& arguments) {
         const auto on_event = [&](const Event& event) {
             progress.note("undine: " + detail::name_of(event.severity) + ": " + event.message);
         };
-        run(scene, arguments.cache,
-            {.backend = choice_named<BackendChoice>(arguments.scene.backend),
-             .precision = choice_named<Precision>(arguments.scene.precision),
-             .threads = arguments.threads,
-             .overwrite = arguments.overwrite,
-             .on_frame = on_frame,
-             .on_event = on_event});
-        progress.finish(fmt::format("Baked frames 0 to {} into {} in {}.", scene.time.frames,
-                                    arguments.cache, duration_text(progress.elapsed_seconds())));
+        const RunResult result =
+            run(scene, arguments.cache,
+                {.backend = choice_named<BackendChoice>(arguments.scene.backend),
+                 .precision = choice_named<Precision>(arguments.scene.precision),
+                 .threads = arguments.threads,
+                 .overwrite = arguments.overwrite,
+                 .resume = arguments.resume,
+                 .restart_from = arguments.restart_from,
+                 .on_frame = on_frame,
+                 .on_event = on_event,
+                 .stop = stop_signalled});
+        progress.finish(outcome_text(result, arguments.cache, progress.elapsed_seconds()));
+        if (result.stopped) {
+            end_by_signal();
+        }
     });
 }
 

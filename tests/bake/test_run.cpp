@@ -23,7 +23,7 @@ class OneParticle final : public AnySimulation {
 public:
     OneParticle(Scene scene, Hook hook) : scene_(std::move(scene)), hook_(std::move(hook)) {}
 
-    const FrameStats& advance_frame() override {
+    bool advance_frame_unless(const StopRequest& /*stop*/) override {
         const int frame = stats_.frame + 1;
         if (hook_) {
             hook_(frame);
@@ -34,9 +34,11 @@ public:
                   .particles = 1,
                   .stage_times = {{"pressure", 0.25}},
                   .events = {{"substep_cap", "It binds."}}};
-        return stats_;
+        return true;
     }
 
+    [[nodiscard]] bool partway() const override { return false; }
+    void save(std::ostream& stream) const override { stream << "a state"; }
     [[nodiscard]] const FrameStats& stats() const override { return stats_; }
 
     std::vector<std::vector<double>> read_probes() override {
@@ -101,7 +103,8 @@ const Device no_device{[]() -> DeviceInfo { throw BackendError("there is no devi
 
 void bake(const Scene& scene, const fs::path& cache, const RunOptions& options = {},
           const Hook& hook = {}) {
-    run_with([&](const Scene& given) { return std::make_unique<OneParticle>(given, hook); },
+    run_with([&](const Scene& given,
+                 const Start&) { return std::make_unique<OneParticle>(given, hook); },
              no_device, scene, cache, options);
 }
 
@@ -248,7 +251,7 @@ TEST_CASE("a cache is replaced only on request, and other files never", "[bake]"
     write_file_atomically(scratch / "particles/frame_0004.undine.undine-partial", "");
 
     CHECK_THROWS_AS(bake(small_scene(1), scratch.path()), UsageError);
-    const auto cannot_start = [](const Scene&) -> std::unique_ptr<AnySimulation> {
+    const auto cannot_start = [](const Scene&, const Start&) -> std::unique_ptr<AnySimulation> {
         throw BackendError("no device");
     };
     CHECK_THROWS_AS(
@@ -268,7 +271,8 @@ TEST_CASE("a cache is replaced only on request, and other files never", "[bake]"
 }
 
 TEST_CASE("someone else's file with one of a cache's names stops a bake", "[bake]") {
-    for (const std::string name : {"cache.json", "stats.jsonl", "probes.csv", "particles"}) {
+    for (const std::string name :
+         {"cache.json", "stats.jsonl", "probes.csv", "particles", "checkpoints"}) {
         const test::Scratch scratch;
         write_file_atomically(scratch / name, "{}");
         CHECK_THROWS_WITH(bake(small_scene(0), scratch.path(), {.overwrite = true}),

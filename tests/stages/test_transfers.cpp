@@ -216,7 +216,7 @@ TEMPLATE_LIST_TEST_CASE("the registered state is all that a resume needs", "[sta
 
     const auto archive = save(unbroken);
     Solver<TestType> resumed(scene);
-    resumed.visit_state([&]<class T, class B>(std::string_view name, Buffer<T, B>& buffer) {
+    resumed.restore_state([&]<class T, class B>(std::string_view name, Buffer<T, B>& buffer) {
         const std::vector<std::byte>& bytes = archive.at(std::string(name));
         buffer.resize(bytes.size() / sizeof(T));
         B::upload(buffer.data(), bytes.data(), bytes.size());

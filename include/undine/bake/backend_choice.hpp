@@ -10,7 +10,7 @@ namespace undine {
 
 namespace detail {
 
-using SimulationFactory = std::function<std::unique_ptr<AnySimulation>(const Scene&)>;
+using SimulationFactory = std::function<std::unique_ptr<AnySimulation>(const Scene&, const Start&)>;
 
 template <class Backend> SimulationFactory factory_for(Precision precision) {
     return precision == Precision::float64 ? make_simulation<double, Backend>
@@ -49,7 +49,7 @@ inline std::string distrust_of(const Device& device, const SimulationFactory& cp
     const Scene scene = parity_scene();
     try {
         const Disagreement apart =
-            compare_simulations(*cpu(scene), *device.factory(scene), scene.time.frames);
+            compare_simulations(*cpu(scene, {}), *device.factory(scene, {}), scene.time.frames);
         return apart.within_tolerance(precision == Precision::float32)
                    ? ""
                    : text("the GPU differs from it on a test scene, by up to ", apart.cells,

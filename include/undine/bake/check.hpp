@@ -103,7 +103,8 @@ inline BakePlan estimate_bake(const Scene& scene, Precision precision) {
 }
 
 inline BakePlan plan_bake(const Scene& scene, Precision precision, bool on_device,
-                          const MemoryLimit& limit) {
+                          MemoryLimit limit) {
+    limit.lower_to(1e6 * scene.bake.memory_budget.value_or(0), "bake.memory_budget is");
     BakePlan plan = estimate_bake(scene, precision);
     if (on_device) {
         validate_for_device(scene.numerics);

@@ -30,16 +30,20 @@ inline bool float_would_lose_detail(const Domain& domain) {
     return reach * std::numeric_limits<float>::epsilon() > 0.01 * cell_size_of(domain);
 }
 
-inline void require_channels(const Particles& particles, const Output& output,
-                             const std::filesystem::path& file) {
+/// Leaves out the channels that a frame lacks, if it `may_lack` some.
+inline Output channels_of(const Particles& particles, Output output, bool may_lack,
+                          const std::filesystem::path& file) {
     const std::array counts{particles.ids.size(), particles.ages.size(), particles.sources.size(),
                             particles.colors.size()};
-    for (const Attribute attribute : output.channels) {
+    std::erase_if(output.channels, [&](Attribute attribute) {
         const auto index = static_cast<std::size_t>(attribute);
-        if (counts.at(index) != particles.positions.size()) {
+        const bool lacks = counts.at(index) != particles.positions.size();
+        if (lacks && !may_lack) {
             throw damaged(file, text("it has no ", choices(attribute).at(index), " channel"));
         }
-    }
+        return lacks;
+    });
+    return output;
 }
 
 } // namespace detail
@@ -66,9 +70,11 @@ inline void export_ply(const std::filesystem::path& cache, const std::filesystem
     for (int done = 0; done <= last - first; ++done) {
         const int frame = first + done;
         const Particles particles = reader.read_frame(frame);
-        detail::require_channels(particles, reader.scene().output,
-                                 detail::frame_path(cache, frame));
-        write(folder / fmt::format("particles_{:04}.ply", frame), particles, reader.scene().output);
+        const bool before_restart =
+            !reader.restarts().empty() && frame <= reader.restarts().back().frame;
+        write(folder / fmt::format("particles_{:04}.ply", frame), particles,
+              detail::channels_of(particles, reader.scene().output, before_restart,
+                                  detail::frame_path(cache, frame)));
         if (options.on_progress) {
             options.on_progress(done + 1, last - first + 1);
         }

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <undine/bake/backend_choice.hpp>
-#include <undine/io/cache_writer.hpp>
-#include <undine/simulation/any_simulation.hpp>
+#include <undine/bake/memory_watch.hpp>
+#include <undine/bake/resume.hpp>
+#include <undine/io/cache_lock.hpp>
 
 #include <tbb/global_control.h>
 #include <tbb/task_arena.h>
@@ -20,11 +21,25 @@ struct RunOptions {
     int threads = 0;
     /// Replace a cache that is already in the folder. Other files are never touched.
     bool overwrite = false;
-    /// Called for each frame from 0 once it is simulated; its files may still be on their way.
-    /// Both callbacks run on the thread that called `run`, and stop the bake if they throw.
+    /// Go on from the cache's last checkpoint, or start if there is none. A changed scene is
+    /// refused.
+    bool resume = false;
+    /// Go on with the scene as it is now from the last checkpoint up to this frame, and replace the
+    /// frames after that.
+    std::optional<int> restart_from{};
+    /// Called for each new frame once it is simulated; its files may still be on their way.
+    /// All callbacks run on the thread that called `run`, and stop the bake if they throw.
     std::function<void(const FrameStats&)> on_frame{};
     /// Called once for each code, the first time it comes up. The stats keep every occurrence.
     std::function<void(const Event&)> on_event{};
+    /// Asked after each substep. If it says so, `run` writes a checkpoint and returns.
+    StopRequest stop{};
+};
+
+struct RunResult {
+    int first_frame = 0; ///< The first that was not in the cache already.
+    int last_frame = 0;  ///< The last that is whole; -1 if it stopped in the pre-roll.
+    bool stopped = false;
 };
 
 namespace detail {
@@ -58,65 +73,190 @@ private:
     std::set<std::string> seen_;
 };
 
-/// A frame that fails has no row of stats, so its retries would otherwise go unheard.
-inline void advance(AnySimulation& simulation, EventsOnce& events) {
-    try {
-        simulation.advance_frame();
-    } catch (const SolveError&) {
-        events.report(simulation.stats().events);
-        throw;
-    }
-}
-
 inline Manifest manifest_of(const Scene& scene, const RunOptions& options, bool on_device) {
     const auto precision = choices(options.precision)[static_cast<std::size_t>(options.precision)];
     return {.backend = on_device ? "cuda" : "cpu",
             .precision = std::string(precision),
             .scene = scene,
-            .geometry = geometry_to_store(scene)};
+            .geometry = geometry_to_store(scene),
+            .digests = digests_of(scene)};
 }
 
-inline void run_with(const SimulationFactory& cpu, const Device& device, const Scene& scene,
-                     const std::filesystem::path& cache, const RunOptions& options) {
+/// Made in full before any file of the cache is changed, so that a refusal loses nothing.
+class Bake {
+public:
+    Bake(const SimulationFactory& cpu, const Device& device, const Scene& scene,
+         std::filesystem::path cache, const RunOptions& options)
+        : cache_(std::move(cache)), options_(options), lock_(cache_), events_(options.on_event) {
+        const bool goes_on = options.resume || options.restart_from;
+        require_room_for_cache(cache_, options.overwrite || goes_on,
+                               !geometry_to_store(scene).empty());
+        std::optional<Manifest> before;
+        BackendChoice choice = options.backend;
+        if (options.restart_from && !holds_cache(cache_)) {
+            throw UsageError(cache_.string() + ": holds no cache to restart");
+        }
+        if (goes_on && holds_cache(cache_)) {
+            before = read_manifest(cache_);
+            if (choice == BackendChoice::automatic && !options.restart_from) {
+                choice = before->backend == "cuda" ? BackendChoice::cuda : BackendChoice::cpu;
+            }
+        }
+        backend_ = choose_backend(scene, choice, options.precision, cpu, device);
+        plan_ = plan_bake(scene, options.precision, backend_.on_device, memory_limit());
+        manifest_ = manifest_of(scene, options, backend_.on_device);
+        if (before) {
+            resumption_ = options.restart_from
+                              ? plan_restart(cache_, *before, manifest_, *options.restart_from)
+                              : plan_resume(cache_, *before, manifest_);
+            manifest_.restarts = resumption_.restarts;
+        }
+    }
+
+    RunResult run() {
+        const Scene& scene = manifest_.scene;
+        if (resumption_.complete) {
+            return {scene.time.frames + 1, scene.time.frames};
+        }
+        report_plan();
+        MemoryWatch memory(scene, memory_limit(),
+                           backend_.on_device ? plan_.on_gpu.host_bytes : plan_.memory_bytes);
+        const StopRequest stop = [&] {
+            return (options_.stop && options_.stop()) || memory.exceeded(resident_bytes());
+        };
+        // The simulation comes first, so that one that cannot start leaves an old cache alone.
+        const std::unique_ptr<AnySimulation> simulation = start(stop);
+        CacheWriter writer(cache_, manifest_, resumption_.kept);
+        const int first_frame = writer.last_frame() + 1;
+        const bool stopped = !bake_frames(*simulation, writer, stop);
+        if (stopped) {
+            writer.add_checkpoint(*simulation);
+        }
+        writer.finish();
+        if (stopped && memory.exceeded()) {
+            throw Error(text("the bake stopped at a checkpoint ", place_text(writer.last_frame()),
+                             ": ", memory.complaint(), "; with more, --resume goes on from there"));
+        }
+        return {first_frame, writer.last_frame(), stopped};
+    }
+
+private:
+    void report_plan() {
+        events_.report(backend_.events);
+        events_.report(plan_.warnings);
+        events_.report(resumption_.events);
+        if (const auto& at = resumption_.kept.checkpoint) {
+            events_.report({{"resumed", "going on from " + checkpoint_path(cache_, *at).string(),
+                             Severity::note}});
+        }
+        if (!lock_.excludes_others()) {
+            events_.report({{"no_lock", cache_.string() + " is on a file system without locks, so "
+                                                          "a second bake into it is not refused"}});
+        }
+    }
+
+    [[nodiscard]] std::unique_ptr<AnySimulation> start(const StopRequest& stop) const {
+        const auto& at = resumption_.kept.checkpoint;
+        if (!at) {
+            return backend_.factory(manifest_.scene, {nullptr, stop});
+        }
+        const std::filesystem::path path = checkpoint_path(cache_, *at);
+        std::ifstream saved = open_to_read(path);
+        try {
+            auto simulation = backend_.factory(manifest_.scene, {&saved, stop});
+            if (simulation->stats().frame != std::max(at->frame, 0)) {
+                throw FileError(text("it holds frame ", simulation->stats().frame));
+            }
+            return simulation;
+        } catch (const FileError& error) {
+            throw file_error(path, text("cannot be used: ", error.what()));
+        }
+    }
+
+    /// False if it was stopped.
+    bool bake_frames(AnySimulation& simulation, CacheWriter& writer, const StopRequest& stop) {
+        const int last = manifest_.scene.time.frames;
+        const int interval = manifest_.scene.bake.checkpoint_interval;
+        for (int frame = writer.last_frame() + 1; frame <= last; ++frame) {
+            if (frame == 0 ? simulation.partway() : stop() || !advance(simulation, writer, stop)) {
+                return false;
+            }
+            lock_.require_held();
+            writer.add_frame(simulation);
+            // Without a pre-roll, frame 0 is as quickly made as read.
+            if (interval > 0 && (frame == last || frame % interval == 0) &&
+                (frame > 0 || manifest_.scene.time.pre_roll > 0)) {
+                writer.add_checkpoint(simulation);
+            }
+            events_.report(simulation.stats().events);
+            if (options_.on_frame) {
+                options_.on_frame(simulation.stats());
+            }
+        }
+        return true;
+    }
+
+    bool advance(AnySimulation& simulation, CacheWriter& writer, const StopRequest& stop) {
+        try {
+            return simulation.advance_frame_unless(stop);
+        } catch (const std::bad_alloc&) {
+            throw Error(text("the bake ran out of memory ", place_text(writer.last_frame()),
+                             "; with more, --resume goes on from ",
+                             rescue(simulation, writer) ? "there" : "its last checkpoint"));
+        } catch (const Error&) {
+            // A frame that fails has no row of stats, so its retries would otherwise go unheard.
+            events_.report(simulation.stats().events);
+            rescue(simulation, writer);
+            throw;
+        }
+    }
+
+    /// Saves the last good substep, unless the failure spoilt it or the disk fails too.
+    bool rescue(const AnySimulation& simulation, CacheWriter& writer) const {
+        try {
+            lock_.require_held();
+            writer.add_checkpoint(simulation);
+            writer.finish();
+            return true;
+        } catch (const std::exception&) {
+            return false;
+        }
+    }
+
+    std::filesystem::path cache_;
+    RunOptions options_;
+    CacheLock lock_;
+    EventsOnce events_;
+    ChosenBackend backend_;
+    BakePlan plan_;
+    Manifest manifest_;
+    Resumption resumption_;
+};
+
+inline RunResult run_with(const SimulationFactory& cpu, const Device& device, const Scene& scene,
+                          const std::filesystem::path& cache, const RunOptions& options) {
     if (options.threads < 0) {
         throw UsageError("the number of threads must not be negative");
     }
+    if (options.overwrite && (options.resume || options.restart_from)) {
+        throw UsageError("a cache cannot be both replaced and gone on with");
+    }
     validate(scene);
-    require_room_for_cache(cache, options.overwrite, !geometry_to_store(scene).empty());
-    const ChosenBackend backend =
-        choose_backend(scene, options.backend, options.precision, cpu, device);
-    const BakePlan plan = plan_bake(scene, options.precision, backend.on_device, memory_limit());
-    EventsOnce events(options.on_event);
-    events.report(backend.events);
-    events.report(plan.warnings);
-
-    with_threads(options.threads, [&] {
-        // The simulation comes first, so that one that cannot start leaves an old cache alone.
-        const std::unique_ptr<AnySimulation> simulation = backend.factory(scene);
-        CacheWriter writer(cache, manifest_of(scene, options, backend.on_device),
-                           options.overwrite);
-        for (int frame = 0; frame <= scene.time.frames; ++frame) {
-            if (frame > 0) {
-                advance(*simulation, events);
-            }
-            writer.add_frame(*simulation);
-            events.report(simulation->stats().events);
-            if (options.on_frame) {
-                options.on_frame(simulation->stats());
-            }
-        }
-        writer.finish();
-    });
+    require_no_file_at(cache);
+    Bake bake(cpu, device, scene, cache, options);
+    RunResult result;
+    with_threads(options.threads, [&] { result = bake.run(); });
+    return result;
 }
 
 } // namespace detail
 
-/// Bakes every frame of `scene` into the folder `cache`, and returns once all are written. If it
-/// throws, the frames before the failure are whole. Link the target undine::solvers.
-inline void run(const Scene& scene, const std::filesystem::path& cache,
-                const RunOptions& options = {}) {
-    detail::run_with(detail::factory_for<Cpu>(options.precision),
-                     detail::cuda_device(options.precision), scene, cache, options);
+/// Bakes the frames of `scene` into the folder `cache`, and returns once all are written. If it
+/// throws, the frames before the failure are whole, and it can be resumed. Link undine::solvers.
+inline RunResult run(const Scene& scene, const std::filesystem::path& cache,
+                     const RunOptions& options = {}) {
+    return detail::run_with(detail::factory_for<Cpu>(options.precision),
+                            detail::cuda_device(options.precision), scene, cache, options);
 }
 
 } // namespace undine

@@ -3,16 +3,38 @@
 
 #include <undine/io/files.hpp>
 
+#include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <string_view>
+
+#include <fcntl.h>
+#include <unistd.h>
 
 namespace undine::detail {
 
 inline constexpr std::string_view partial_suffix = ".undine-partial";
 
-/// Writes beside `path`, and renames on commit. Nothing is synced: a killed process leaves no
-/// partial file under the real name, and checksums catch what a power cut leaves.
+/// Returns once a file's contents, or a folder's names, would survive a power cut.
+inline void sync_to_disk(const std::filesystem::path& path) {
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-vararg)
+    const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    // Some file systems cannot sync, and say so with one of these.
+    const bool synced =
+        descriptor >= 0 && (fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP);
+    const std::error_code cause = last_system_error();
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+    if (!synced) {
+        throw file_error(path, "cannot be written", cause);
+    }
+}
+
+/// Either way a killed process leaves no partial file under the real name.
+enum class Survives : std::uint8_t { a_kill, a_power_cut };
+
+/// Writes beside `path`, and renames on commit.
 class AtomicFile {
 public:
     explicit AtomicFile(std::filesystem::path path) : path_(std::move(path)), partial_(path_) {
@@ -41,16 +63,22 @@ public:
         require_good();
     }
 
-    void commit() {
+    void commit(Survives what = Survives::a_kill) {
         errno = 0;
         stream_.close();
         require_good();
+        if (what == Survives::a_power_cut) {
+            sync_to_disk(partial_);
+        }
         std::error_code error;
         std::filesystem::rename(partial_, path_, error);
         if (error) {
             throw file_error(path_, "cannot be written", error);
         }
         committed_ = true;
+        if (what == Survives::a_power_cut) {
+            sync_to_disk(path_.has_parent_path() ? path_.parent_path() : ".");
+        }
     }
 
 private:
@@ -66,10 +94,11 @@ private:
     bool committed_ = false;
 };
 
-inline void write_file_atomically(const std::filesystem::path& path, std::string_view bytes) {
+inline void write_file_atomically(const std::filesystem::path& path, std::string_view bytes,
+                                  Survives what = Survives::a_kill) {
     AtomicFile file(path);
     file.write(bytes);
-    file.commit();
+    file.commit(what);
 }
 
 } // namespace undine::detail

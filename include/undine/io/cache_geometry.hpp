@@ -55,6 +55,14 @@ inline std::shared_ptr<const TriangleMesh> read_geometry_file(const std::filesys
         polygons.ends.empty() ? TriangleMesh{} : triangulated(std::move(polygons), path));
 }
 
+inline bool is_whole_geometry_file(const std::filesystem::path& path) {
+    try {
+        return read_geometry_file(path) != nullptr;
+    } catch (const FileError&) {
+        return false;
+    }
+}
+
 /// Where a collider's triangles are.
 struct StoredGeometry {
     std::size_t collider = 0;

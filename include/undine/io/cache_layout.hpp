@@ -17,6 +17,8 @@ inline constexpr std::string_view stats_name = "stats.jsonl";
 inline constexpr std::string_view probes_name = "probes.csv";
 inline constexpr std::string_view particles_name = "particles";
 inline constexpr std::string_view geometry_name = "geometry";
+inline constexpr std::string_view checkpoints_name = "checkpoints";
+inline constexpr std::string_view lock_name = ".undine-lock";
 
 inline std::string frame_name(int frame) { return fmt::format("frame_{:04}.undine", frame); }
 
@@ -56,6 +58,34 @@ inline bool is_geometry_file_name(std::string_view name) {
     return geometry_file_name(collider, frame) == name;
 }
 
+/// Where in a bake a checkpoint stands. Later ones compare greater.
+struct Checkpoint {
+    int frame = -1;       ///< The last whole frame; -1 in the pre-roll.
+    bool partway = false; ///< Some of the next frame is done too.
+
+    auto operator<=>(const Checkpoint&) const = default;
+};
+
+inline std::string checkpoint_name(const Checkpoint& at) {
+    return at.frame < 0
+               ? "checkpoint_pre_roll.undine"
+               : fmt::format("checkpoint_{:04}{}.undine", at.frame, at.partway ? "_partway" : "");
+}
+
+inline std::filesystem::path checkpoint_path(const std::filesystem::path& cache,
+                                             const Checkpoint& at) {
+    return cache / checkpoints_name / checkpoint_name(at);
+}
+
+/// The checkpoint whose file has exactly this name.
+inline std::optional<Checkpoint> checkpoint_named(std::string_view name) {
+    const std::string_view digits = name.substr(std::min(name.find('_') + 1, name.size()));
+    Checkpoint at;
+    std::from_chars(digits.data(), digits.data() + digits.size(), at.frame);
+    at.partway = at.frame < 0 || name.ends_with("_partway.undine");
+    return checkpoint_name(at) == name ? std::optional(at) : std::nullopt;
+}
+
 /// The folder need not exist.
 inline std::vector<std::string> file_names_in(const std::filesystem::path& folder) {
     std::vector<std::string> names;
@@ -81,6 +111,18 @@ inline std::vector<int> list_frames(const std::filesystem::path& cache) {
     }
     std::ranges::sort(frames);
     return frames;
+}
+
+/// The checkpoints that have a file, newest first.
+inline std::vector<Checkpoint> list_checkpoints(const std::filesystem::path& cache) {
+    std::vector<Checkpoint> checkpoints;
+    for (const std::string& name : file_names_in(cache / checkpoints_name)) {
+        if (const auto at = checkpoint_named(name)) {
+            checkpoints.push_back(*at);
+        }
+    }
+    std::ranges::sort(checkpoints, std::greater<>());
+    return checkpoints;
 }
 
 } // namespace undine::detail

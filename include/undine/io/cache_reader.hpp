@@ -27,6 +27,8 @@ public:
     [[nodiscard]] const std::string& precision() const { return manifest_.precision; }
     /// The version of Undine that baked it.
     [[nodiscard]] const std::string& program_version() const { return manifest_.program_version; }
+    /// Where settings were changed on purpose. `scene` is that of the frames after the last.
+    [[nodiscard]] const std::vector<Restart>& restarts() const { return manifest_.restarts; }
 
     /// The frames that are there now, in order.
     [[nodiscard]] std::vector<int> frames() const { return detail::list_frames(folder_); }

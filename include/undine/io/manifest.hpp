@@ -6,8 +6,19 @@
 #include <undine/io/cache_geometry.hpp>
 #include <undine/io/cache_layout.hpp>
 #include <undine/io/json_document.hpp>
+#include <undine/io/scene_changes.hpp>
 #include <undine/io/scene_decoder.hpp>
 #include <undine/io/scene_json.hpp>
+
+namespace undine {
+
+/// The frames after `frame` were baked with other settings than those up to it.
+struct Restart {
+    int frame = 0;
+    std::vector<std::string> changes{}; ///< For people.
+};
+
+} // namespace undine
 
 namespace undine::detail {
 
@@ -21,6 +32,11 @@ struct Manifest {
     std::string precision{};
     Scene scene{};
     std::vector<StoredGeometry> geometry{};
+    Digests digests{};
+    std::vector<Restart> restarts{}; ///< In the order of their frames.
+
+    /// -1 if there is none.
+    [[nodiscard]] int last_restart() const { return restarts.empty() ? -1 : restarts.back().frame; }
 };
 
 inline void write_manifest(const std::filesystem::path& cache, const Manifest& manifest) {
@@ -37,7 +53,13 @@ inline void write_manifest(const std::filesystem::path& cache, const Manifest& m
                                     {"first", stored.first},
                                     {"last", stored.last}});
     }
-    write_file_atomically(cache / manifest_name, json_text(json, 2));
+    for (const auto& [key, digest] : manifest.digests) {
+        json["digests"][key] = digest;
+    }
+    for (const Restart& restart : manifest.restarts) {
+        json["restarts"].push_back({{"frame", restart.frame}, {"changes", restart.changes}});
+    }
+    write_file_atomically(cache / manifest_name, json_text(json, 2), Survives::a_power_cut);
 }
 
 inline bool declares_cache_format(const Node& root) {
@@ -78,6 +100,19 @@ inline std::vector<StoredGeometry> decode_geometry(const Node& list, std::size_t
     return geometry;
 }
 
+inline Restart decode_restart(const Node& entry, const std::filesystem::path& path) {
+    const Node* frame = find_member(entry, "frame");
+    const Node* changes = find_member(entry, "changes");
+    if (frame == nullptr || changes == nullptr || !(frame->number >= 0 && frame->number < 2e9)) {
+        throw damaged(path, "one of its restarts lacks a frame or changes");
+    }
+    Restart restart{static_cast<int>(frame->number)};
+    for (const Node& change : changes->children) {
+        restart.changes.push_back(change.string);
+    }
+    return restart;
+}
+
 inline Manifest read_manifest(const std::filesystem::path& cache) {
     const std::filesystem::path path = cache / manifest_name;
     try {
@@ -104,6 +139,16 @@ inline Manifest read_manifest(const std::filesystem::path& cache) {
             .scene = DecodedScene(member("scene", Node::Kind::table), path.string()).scene()};
         if (const Node* list = find_member(root, "geometry")) {
             manifest.geometry = decode_geometry(*list, manifest.scene.collider.size(), path);
+        }
+        if (const Node* table = find_member(root, "digests")) {
+            for (const Node& entry : table->children) {
+                manifest.digests[entry.name] = entry.string;
+            }
+        }
+        if (const Node* list = find_member(root, "restarts")) {
+            for (const Node& entry : list->children) {
+                manifest.restarts.push_back(decode_restart(entry, path));
+            }
         }
         return manifest;
     } catch (const SceneError& error) {

@@ -1,4 +1,4 @@
-// The most memory that this process can have.
+// The most memory that this process can have, and what it has now.
 #pragma once
 
 #include <algorithm>
@@ -66,6 +66,18 @@ inline MemoryLimit memory_limit() {
 #endif
     apply_control_groups(limit, "/proc/self/cgroup", "/sys/fs/cgroup");
     return limit;
+}
+
+/// Bytes of this process that are in memory now; 0 where the system does not say.
+inline double resident_bytes() {
+#if __has_include(<sys/resource.h>)
+    double mapped_pages = 0;
+    double resident_pages = 0;
+    std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+    return resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE));
+#else
+    return 0;
+#endif
 }
 
 } // namespace undine::detail

@@ -80,6 +80,53 @@ inline std::vector<double> parse_csv_numbers(std::string_view line) {
     return numbers;
 }
 
+/// Takes the first line off `bytes`, and returns its fields as they are written.
+inline std::vector<std::string_view> take_csv_line(std::string_view& bytes) {
+    std::vector<std::string_view> fields;
+    bool quoted = false;
+    for (std::size_t start = 0, at = 0; at < bytes.size(); ++at) {
+        quoted = quoted != (bytes[at] == '"');
+        if (!quoted && (bytes[at] == ',' || bytes[at] == '\n')) {
+            fields.push_back(bytes.substr(start, at - start));
+            start = at + 1;
+            if (bytes[at] == '\n') {
+                bytes.remove_prefix(start);
+                return fields;
+            }
+        }
+    }
+    return {};
+}
+
+/// The rows of a file that are whole, before the first that is not.
+inline int count_probe_rows(std::string_view bytes) {
+    const std::size_t columns = take_csv_line(bytes).size();
+    const std::vector<std::string_view> lines = whole_lines(bytes);
+    const auto is_whole = [&](std::string_view line) {
+        return columns > 0 && parse_csv_numbers(line).size() == columns;
+    };
+    return static_cast<int>(std::ranges::find_if_not(lines, is_whole) - lines.begin());
+}
+
+/// The first `rows` of a file, which must be whole, under the header of `scene`. A column that
+/// the file lacks is "nan".
+inline std::string probes_for(const Scene& scene, std::string_view bytes, int rows) {
+    const std::vector<std::string_view> old_columns = take_csv_line(bytes);
+    std::vector<std::size_t> sources;
+    for (const std::string& column : probe_columns(scene)) {
+        sources.push_back(std::ranges::find(old_columns, csv_field(column)) - old_columns.begin());
+    }
+    std::string table = probe_header(scene);
+    for (int row = 0; row < rows; ++row) {
+        const std::vector<std::string_view> fields = take_csv_line(bytes);
+        for (const std::size_t source : sources) {
+            table.append(source < fields.size() ? fields[source] : "nan") += ',';
+        }
+        table.back() = '\n';
+    }
+    return table;
+}
+
 inline ProbeTable read_probe_table(const std::filesystem::path& path, const Scene& scene) {
     const std::string bytes = read_file(path);
     const std::string header = probe_header(scene);

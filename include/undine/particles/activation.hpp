@@ -184,7 +184,7 @@ public:
             take_census(backend);
         };
 
-        gather_proposals(was_dense);
+        gather_proposals(was_dense && settings_.dense_fallback);
         const double share = census_.in_use / range_.count();
         if (settings_.dense_fallback &&
             (was_dense ? share < settings_.sparse_below : share >= settings_.dense_above)) {
@@ -203,8 +203,20 @@ public:
     }
 
     template <class Visit> void visit_state(BackendOf<C>& backend, Visit& visit) {
-        visit("brick_keys", chosen_.keys);
-        visit("brick_states", states_);
+        visit("bricks.keys", chosen_.keys);
+        states_.resize_keeping(chosen_.keys.size());
+        std::vector<BrickState> states = states_.download();
+        const auto visit_member = [&](std::string_view name, auto member) {
+            std::vector<std::remove_reference_t<decltype(states[0].*member)>> values(states.size());
+            std::ranges::transform(states, values.begin(), member);
+            visit_on_host<C>(visit, name, std::span(values));
+            for (std::size_t brick = 0; brick < states.size(); ++brick) {
+                states[brick].*member = values[brick];
+            }
+        };
+        visit_member("bricks.reasons", &BrickState::reasons);
+        visit_member("bricks.life", &BrickState::life);
+        states_.upload(states);
         take_census(backend);
     }
 

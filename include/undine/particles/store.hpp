@@ -150,16 +150,18 @@ public:
                     FindBins{index, groups_.keys.data(), bin_bricks_.data()});
     }
 
-    /// Calls `visit(name, buffer)` for all that lasts. A visitor may replace the contents.
+    /// Calls `visit(name, buffer)` for all that lasts. A visitor may replace the contents, and a
+    /// channel that it leaves empty is then zero.
     template <class Visit> void visit_state(Visit& visit) {
-        visit("bin_keys", groups_.keys);
-        visit("bin_starts", groups_.starts);
+        visit("bins.keys", groups_.keys);
+        visit("bins.starts", groups_.starts);
         for (Channel<C>& channel : channels_) {
             for (std::size_t k = 0; k < channel.components.size(); ++k) {
-                visit(channel.name + "." + std::to_string(k), channel.components[k]);
+                visit("particles." + channel.name + "." + std::to_string(k), channel.components[k]);
+                count_ = position().components[0].size();
+                channel.components[k].resize_keeping(count_);
             }
         }
-        count_ = position().components[0].size();
     }
 
 private:

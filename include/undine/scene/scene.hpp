@@ -60,6 +60,12 @@ struct Output {
     std::vector<Attribute> channels{};
 };
 
+struct BakeSettings {
+    int checkpoint_interval = 10;
+    int checkpoints_kept = 2;
+    std::optional<double> memory_budget{};
+};
+
 struct Scene {
     int version = 1;
     Time time{};
@@ -70,6 +76,7 @@ struct Scene {
     Numerics numerics{};
     ParticleSettings particles{};
     Output output{};
+    BakeSettings bake{};
     std::vector<Emitter> emitter{};
     std::vector<Collider> collider{};
     std::vector<Outflow> outflow{};
@@ -232,6 +239,25 @@ void declare(Is<Output> auto& output, auto&& visit) {
           output.channels);
 }
 
+void declare(Is<BakeSettings> auto& bake, auto&& visit) {
+    visit(Key{.name = "checkpoint_interval",
+              .unit = "frames",
+              .range = between(0, 1e7),
+              .meaning = "From one checkpoint to the next; the last frame has one too. With 0, "
+                         "only a bake that is stopped leaves one."},
+          bake.checkpoint_interval);
+    visit(Key{.name = "checkpoints_kept",
+              .range = between(1, 1e7),
+              .meaning = "Older ones are removed."},
+          bake.checkpoints_kept);
+    visit(Key{.name = "memory_budget",
+              .unit = "MB",
+              .range = between(1, 1e12),
+              .meaning = "A bake that needs more is refused, or stops at a checkpoint. The "
+                         "machine's own limits hold as well."},
+          bake.memory_budget);
+}
+
 inline double friction_of(const Scene& scene, const Side& side) {
     return side.kind == SideKind::wall
                ? side.friction.value_or(scene.domain.friction.value_or(scene.liquid.friction))
@@ -255,6 +281,8 @@ void declare(Is<Scene> auto& scene, auto&& visit) {
     visit(Key{.name = "numerics", .meaning = "Time steps, transfers and solves."}, scene.numerics);
     visit(Key{.name = "particles", .meaning = "How liquid is sampled."}, scene.particles);
     visit(Key{.name = "output", .meaning = "What a cache holds."}, scene.output);
+    visit(Key{.name = "bake", .meaning = "Checkpoints and memory. No frame depends on these."},
+          scene.bake);
     visit(Key{.name = "emitter", .meaning = "Shapes that make liquid."}, scene.emitter);
     visit(Key{.name = "collider", .meaning = "Solid shapes."}, scene.collider);
     visit(Key{.name = "outflow", .meaning = "Shapes that remove liquid."}, scene.outflow);

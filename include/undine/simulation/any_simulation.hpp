@@ -7,6 +7,8 @@
 #include <undine/simulation/snapshot.hpp>
 #include <undine/simulation/stats.hpp>
 
+#include <functional>
+#include <iosfwd>
 #include <memory>
 #include <vector>
 
@@ -15,7 +17,17 @@ namespace undine {
 struct Cpu;
 struct Cuda;
 
+/// Asked between substeps, on the thread that advances. An empty one never stops anything.
+using StopRequest = std::function<bool()>;
+
 namespace detail {
+
+/// How a simulation begins.
+struct Start {
+    std::istream* saved = nullptr; ///< What `save` wrote; null for the scene's own beginning.
+    /// May leave the pre-roll `partway`. Such a simulation can only be saved.
+    StopRequest stop{};
+};
 
 class AnySimulation {
 public:
@@ -26,7 +38,16 @@ public:
     AnySimulation& operator=(AnySimulation&&) = delete;
     virtual ~AnySimulation() = default;
 
-    virtual const FrameStats& advance_frame() = 0;
+    const FrameStats& advance_frame() {
+        advance_frame_unless({});
+        return stats();
+    }
+
+    /// These three are as in `Simulation`.
+    virtual bool advance_frame_unless(const StopRequest& stop) = 0;
+    [[nodiscard]] virtual bool partway() const = 0;
+    virtual void save(std::ostream& stream) const = 0;
+
     [[nodiscard]] virtual const FrameStats& stats() const = 0;
     /// For each of the scene's probes, one number, or three for a velocity.
     virtual std::vector<std::vector<double>> read_probes() = 0;
@@ -36,7 +57,7 @@ public:
 
 /// Defined in simulation/erased.hpp, and instantiated once for each precision and backend.
 template <class Real, class Backend>
-std::unique_ptr<AnySimulation> make_simulation(const Scene& scene);
+std::unique_ptr<AnySimulation> make_simulation(const Scene& scene, const Start& start = {});
 
 /// Likewise. Throws a `BackendError` if there is no device.
 template <class Backend> DeviceInfo describe_device();

@@ -3,6 +3,7 @@
 
 #include <undine/scene/validate.hpp>
 #include <undine/simulation/frame_report.hpp>
+#include <undine/simulation/save.hpp>
 #include <undine/simulation/simulation.hpp>
 
 namespace undine {
@@ -67,14 +68,31 @@ inline void validate_for_bricks(const Scene& scene, int brick_size) {
 } // namespace detail
 
 template <class Real, class Backend, int BrickSize>
-Simulation<Real, Backend, BrickSize>::Simulation(const Scene& scene) : scene_(scene) {
+Simulation<Real, Backend, BrickSize>::Simulation(const Scene& scene)
+    : Simulation(scene, detail::Start{}) {}
+
+template <class Real, class Backend, int BrickSize>
+Simulation<Real, Backend, BrickSize>::Simulation(const Scene& scene, std::istream& saved)
+    : Simulation(scene, detail::Start{&saved}) {}
+
+template <class Real, class Backend, int BrickSize>
+Simulation<Real, Backend, BrickSize>::Simulation(const Scene& scene, const detail::Start& start)
+    : scene_(scene) {
     validate(scene);
     detail::validate_for_bricks(scene, BrickSize);
     solver_ = std::make_unique<typename decltype(solver_)::element_type>(scene);
-    stats_.events = solver_->fill_emitters();
-    record_state();
-    stats_.emitted = stats_.volume;
-    pre_roll();
+    if (start.saved != nullptr) {
+        detail::restore_solver(*start.saved, scene, *solver_, progress_, stats_);
+        record_state();
+    } else {
+        stats_.events = solver_->fill_emitters();
+        record_state();
+        stats_.emitted = stats_.volume;
+        progress_.phase = detail::Progress::in_pre_roll;
+    }
+    if (progress_.phase == detail::Progress::in_pre_roll) {
+        pre_roll(start.stop);
+    }
     stats_.stage_times = solver_->backend().take_times();
 }
 
@@ -90,7 +108,24 @@ Simulation<Real, Backend, BrickSize>::~Simulation() = default;
 
 template <class Real, class Backend, int BrickSize>
 const FrameStats& Simulation<Real, Backend, BrickSize>::advance_frame() {
-    return advance_to((stats_.frame + 1) / scene().time.fps);
+    advance_frame_unless({});
+    return stats_;
+}
+
+template <class Real, class Backend, int BrickSize>
+bool Simulation<Real, Backend, BrickSize>::advance_frame_unless(const StopRequest& stop) {
+    solver_->require_whole();
+    if (progress_.phase != detail::Progress::in_frame) {
+        set_out_for((stats_.frame + 1) / scene().time.fps);
+        progress_.phase = detail::Progress::in_frame;
+    }
+    return go_on(stop);
+}
+
+template <class Real, class Backend, int BrickSize>
+void Simulation<Real, Backend, BrickSize>::save(std::ostream& stream) const {
+    solver_->require_whole();
+    detail::save_solver(stream, scene(), *solver_, progress_, stats_);
 }
 
 template <class Real, class Backend, int BrickSize>
@@ -99,20 +134,29 @@ const FrameStats& Simulation<Real, Backend, BrickSize>::advance(double seconds) 
         throw Error(detail::text("cannot advance by ", seconds,
                                  " s: time only runs forwards, for at most 2e+09 frames"));
     }
-    return advance_to(time() + seconds);
+    solver_->require_whole();
+    set_out_for(time() + seconds);
+    go_on({});
+    return stats_;
 }
 
 template <class Real, class Backend, int BrickSize>
-const FrameStats& Simulation<Real, Backend, BrickSize>::advance_to(double end) {
-    solver_->require_whole();
-    const Scene& physical = solver_->scene();
-    const double fps = physical.time.fps;
-    const auto allowed = static_cast<int>(std::clamp(
-        std::ceil(physical.numerics.max_substeps * (end - time()) * fps - detail::frame_rounding),
-        1.0, 2e9));
+void Simulation<Real, Backend, BrickSize>::set_out_for(double end) {
+    const double steps = scene().numerics.max_substeps * (end - time()) * scene().time.fps;
+    progress_ = {};
+    progress_.end = end;
+    progress_.steps_left =
+        static_cast<int>(std::clamp(std::ceil(steps - detail::frame_rounding), 1.0, 2e9));
     stats_ = {};
     record_state();
-    for (int detour = -1; time() < end;) {
+}
+
+template <class Real, class Backend, int BrickSize>
+bool Simulation<Real, Backend, BrickSize>::go_on(const StopRequest& stop) {
+    const Scene& physical = solver_->scene();
+    const double fps = physical.time.fps;
+    const double end = progress_.end;
+    while (time() < end) {
         // A mesh sequence changes its mesh at each frame, so no substep spans two.
         const double next_frame = (stats_.frame + 1) / fps;
         const double until =
@@ -120,44 +164,55 @@ const FrameStats& Simulation<Real, Backend, BrickSize>::advance_to(double end) {
                 ? next_frame
                 : end;
         const detail::StepPlan plan = detail::plan_step(
-            physical, grid().cell_size, solver_->demands_until(until), allowed - stats_.substeps);
+            physical, grid().cell_size, solver_->demands_until(until), progress_.steps_left);
         const double to = plan.steps == 1 ? until : time() + (until - time()) / plan.steps;
         const double scale = physical.time.scale.mean(time(), to);
-        take_substep(plan, {time(), to, scale > detail::frozen_scale ? scale * (to - time()) : 0},
-                     detour);
+        take_substep(plan, {time(), to, scale > detail::frozen_scale ? scale * (to - time()) : 0});
+        if (time() < end && stop && stop()) {
+            return false;
+        }
     }
+    progress_ = {};
     stats_.stage_times = solver_->backend().take_times();
-    return stats_;
+    return true;
 }
 
 template <class Real, class Backend, int BrickSize>
-void Simulation<Real, Backend, BrickSize>::pre_roll() {
+void Simulation<Real, Backend, BrickSize>::pre_roll(const StopRequest& stop) {
     const Scene& physical = solver_->scene();
     const double frames = std::ceil(physical.time.pre_roll * physical.time.fps);
-    int detour = -1;
-    for (std::int64_t frame = 0; static_cast<double>(frame) < frames; ++frame) {
-        double remaining = physical.time.pre_roll / frames;
-        for (int steps_left = physical.numerics.max_substeps; remaining > 0; --steps_left) {
-            detail::StepDemands demands = solver_->demands_until(0);
-            demands.seconds = remaining;
-            demands.time_scale = 1;
-            const detail::StepPlan plan =
-                detail::plan_step(physical, grid().cell_size, demands, steps_left);
-            take_substep(plan, {0, 0, remaining / plan.steps}, detour);
-            remaining -= remaining / plan.steps;
+    double& remaining = progress_.pre_roll_seconds;
+    const auto unfinished = [&] { return remaining > 0 || progress_.pre_roll_frames < frames; };
+    while (unfinished()) {
+        if (remaining <= 0) {
+            ++progress_.pre_roll_frames;
+            remaining = physical.time.pre_roll / frames;
+            progress_.steps_left = physical.numerics.max_substeps;
+        }
+        detail::StepDemands demands = solver_->demands_until(0);
+        demands.seconds = remaining;
+        demands.time_scale = 1;
+        const detail::StepPlan plan =
+            detail::plan_step(physical, grid().cell_size, demands, progress_.steps_left);
+        take_substep(plan, {0, 0, remaining / plan.steps});
+        remaining -= remaining / plan.steps;
+        if (unfinished() && stop && stop()) {
+            return;
         }
     }
+    progress_ = {};
 }
 
 template <class Real, class Backend, int BrickSize>
 void Simulation<Real, Backend, BrickSize>::take_substep(const detail::StepPlan& plan,
-                                                        const detail::Span& span, int& detour) {
+                                                        const detail::Span& span) {
     const detail::SubstepResult result = solver_->substep(span);
-    detail::record_routes(stats_, detour, result);
+    detail::record_routes(stats_, progress_.detour, result);
     if (!result.succeeded()) {
         stats_.stage_times = solver_->backend().take_times();
         detail::throw_failure(result, time());
     }
+    progress_.steps_left = std::max(progress_.steps_left - 1, 0);
     detail::record_substep(stats_, solver_->scene().numerics, grid().cell_size, plan, span.dt,
                            result, solver_->top_speed());
     detail::record_ledger(stats_, result.ledger, detail::particle_volume(scene()));

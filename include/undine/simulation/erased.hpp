@@ -7,9 +7,13 @@ namespace undine::detail {
 
 template <class Real, class Backend> class ErasedSimulation final : public AnySimulation {
 public:
-    explicit ErasedSimulation(const Scene& scene) : simulation_(scene) {}
+    ErasedSimulation(const Scene& scene, const Start& start) : simulation_(scene, start) {}
 
-    const FrameStats& advance_frame() override { return simulation_.advance_frame(); }
+    bool advance_frame_unless(const StopRequest& stop) override {
+        return simulation_.advance_frame_unless(stop);
+    }
+    [[nodiscard]] bool partway() const override { return simulation_.partway(); }
+    void save(std::ostream& stream) const override { simulation_.save(stream); }
     [[nodiscard]] const FrameStats& stats() const override { return simulation_.stats(); }
     std::vector<std::vector<double>> read_probes() override { return simulation_.read_probes(); }
     void take_snapshot(Snapshot& snapshot) override { simulation_.take_snapshot(snapshot); }
@@ -19,8 +23,8 @@ private:
 };
 
 template <class Real, class Backend>
-std::unique_ptr<AnySimulation> make_simulation(const Scene& scene) {
-    return std::make_unique<ErasedSimulation<Real, Backend>>(scene);
+std::unique_ptr<AnySimulation> make_simulation(const Scene& scene, const Start& start) {
+    return std::make_unique<ErasedSimulation<Real, Backend>>(scene, start);
 }
 
 template <class Backend> DeviceInfo describe_device() { return Backend::describe(); }

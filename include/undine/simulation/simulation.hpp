@@ -5,6 +5,7 @@
 #include <undine/particles/particles.hpp>
 #include <undine/scene/grid_spec.hpp>
 #include <undine/simulation/any_simulation.hpp>
+#include <undine/simulation/progress.hpp>
 
 #include <memory>
 #include <span>
@@ -48,6 +49,10 @@ public:
     /// Throws `SceneError` for a wrong scene, and `BackendError` if the backend cannot run here.
     /// It runs any pre-roll, which may throw as `advance` does.
     explicit Simulation(const Scene& scene);
+    /// Goes on from what `save` wrote, or from a bake's checkpoint; with the same scene, to the
+    /// same bytes. Throws `FileError` if that is malformed, and `SceneError` if the scene has
+    /// another grid, frame rate, pre-roll or count of particles to a cell.
+    Simulation(const Scene& scene, std::istream& saved);
     Simulation(const Simulation&) = delete;
     Simulation& operator=(const Simulation&) = delete;
     Simulation(Simulation&&) noexcept;
@@ -56,6 +61,15 @@ public:
 
     /// Advances to the next multiple of 1 / fps. Throws as `advance` does.
     const FrameStats& advance_frame();
+
+    /// The same, but returns false if `stop` says so between two substeps. The next call then
+    /// finishes that frame as if there had been no break.
+    bool advance_frame_unless(const StopRequest& stop);
+    /// Whether the last frame was cut short.
+    [[nodiscard]] bool partway() const { return progress_.phase != detail::Progress::at_rest; }
+
+    /// Writes all that lasts to a binary stream, and throws `FileError` if the stream fails.
+    void save(std::ostream& stream) const;
 
     /// Advances by any playback time. After a `SolveError` the state is that of the last good
     /// substep. Any other failure may leave half a substep, and then every later use throws.
@@ -80,15 +94,19 @@ public:
 private:
     friend class detail::ErasedSimulation<Real, Backend>;
 
-    const FrameStats& advance_to(double end);
-    void pre_roll();
-    void take_substep(const detail::StepPlan& plan, const detail::Span& span, int& detour);
+    Simulation(const Scene& scene, const detail::Start& start);
+
+    void set_out_for(double end);
+    bool go_on(const StopRequest& stop);
+    void pre_roll(const StopRequest& stop);
+    void take_substep(const detail::StepPlan& plan, const detail::Span& span);
     void record_state();
     void take_snapshot(detail::Snapshot& snapshot);
 
     Scene scene_;
     std::unique_ptr<detail::Solver<detail::Config<Real, Backend, BrickSize>>> solver_;
     FrameStats stats_;
+    detail::Progress progress_;
 };
 
 } // namespace undine

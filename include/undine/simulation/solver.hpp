@@ -92,18 +92,25 @@ public:
     std::vector<Vector> read_probes();
 
     /// Calls `visit(name, buffer)` for everything that the next substep depends on and that cannot
-    /// be derived. The visitor may read the buffers, or fill them with what it read before.
+    /// be derived. Buffers hold plain numbers. Checkpoints store them by name, so a name is for
+    /// ever, and new state must start from the value that it has when the visitor leaves it alone.
     template <class Visit> void visit_state(Visit&& visit) {
-        visit_on_host<C>(visit, "clock", std::span(&clock_, 1));
+        visit_on_host<C>(visit, "clock.playback", std::span(&clock_.playback, 1));
+        visit_on_host<C>(visit, "clock.physical", std::span(&clock_.physical, 1));
         sources_.visit_state(visit);
-        place_objects();
         particles_.visit_state(visit);
         activation_.visit_state(backend_, visit);
-        // The lasting fields lie on those bricks.
+        grid_.visit_state(visit);
+    }
+
+    /// In place of `fill_emitters`: has `visit` fill in the lasting state, and derives the rest.
+    template <class Visit> void restore_state(Visit&& visit) {
+        visit_state(visit);
+        place_objects();
         measure_particles();
         lay_bricks(true);
+        grid_.fit(topology_.field_size());
         show_particles();
-        grid_.visit_state(visit);
     }
 
     /// Brings the bricks, the walls and the grid up to date with the sorted particles.
@@ -315,6 +322,7 @@ void Solver<C>::follow_particles(double elapsed, bool walls_moved, std::vector<E
     measure_particles();
     if (activation_.choose(backend_, particles_, bounds_, elapsed, events) || walls_moved) {
         lay_bricks(walls_moved);
+        grid_.carry(backend_, topology_, topology_.former_brick());
     }
     if (scene_.numerics.bricks.check_halo) {
         require_covered(backend_, walls_.view(), particles_);
@@ -333,7 +341,6 @@ template <class C> void Solver<C>::lay_bricks(bool walls_moved) {
                      C::brick_size * activation_.range().period);
     particles_.locate_bins(backend_, "bricks", topology_.index());
     walls_.update(backend_, topology_, topology_.former_brick(), contacts(), walls_moved);
-    grid_.carry(backend_, topology_, topology_.former_brick());
 }
 
 template <class C> void Solver<C>::show_particles() {

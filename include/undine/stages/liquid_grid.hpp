@@ -22,9 +22,10 @@ template <class C> struct LiquidGrid {
     Field<C> pressure; ///< Pa
     Field<C> released; ///< 1 where liquid is coming away from a wall.
 
+    /// Each name starts with "grid.", by which a saved state is checked against its bricks.
     template <class Visit> void visit_state(Visit&& visit) {
-        visit("pressure", pressure);
-        visit("released", released);
+        visit("grid.pressure", pressure);
+        visit("grid.released", released);
     }
 
     /// Follows a change of topology.
@@ -38,6 +39,13 @@ template <class C> struct LiquidGrid {
                 CarryCells<C>{former_brick, field.data(), scratch[0].data()});
             swap(field, scratch[0]);
         });
+        fit(size);
+    }
+
+    /// Makes every field `size` long. A lasting one keeps its values, and any more are zero.
+    void fit(std::size_t size) {
+        visit_state(
+            [&](std::string_view /*name*/, Field<C>& field) { field.resize_keeping(size); });
         for (FaceFields<C>* faces : {&transferred, &forced, &velocity, &shift, &scratch}) {
             faces->resize(size);
         }

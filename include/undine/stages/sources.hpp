@@ -30,6 +30,11 @@ inline bool fills_at_start(const Emitter& emitter) {
     return emitter.start.value_or(0) <= 0 && emitter.stop.value_or(1) > 0 && !emitter.rate;
 }
 
+/// By name where it has one, so that its state survives a change to the list.
+inline std::string state_name(const Emitter& emitter, std::size_t index) {
+    return emitter.name.empty() ? element_path("emitter", index) : "emitter." + emitter.name;
+}
+
 template <class C> class Sources {
 public:
     /// The scene must outlive it.
@@ -131,7 +136,14 @@ public:
     }
 
     template <class Visit> void visit_state(Visit& visit) {
-        visit_on_host<C>(visit, "emitters", std::span(states_));
+        for (std::size_t i = 0; i < states_.size(); ++i) {
+            const std::string name = state_name(scene_->emitter[i], i);
+            State& state = states_[i];
+            visit_on_host<C>(visit, name + ".offset", std::span(&state.offset[0], 3));
+            visit_on_host<C>(visit, name + ".owed", std::span(&state.owed, 1));
+            visit_on_host<C>(visit, name + ".tried", std::span(&state.tried, 1));
+            visit_on_host<C>(visit, name + ".opened", std::span(&state.opened, 1));
+        }
         visit_on_host<C>(visit, "born", std::span(&nursery_.born, 1));
     }
 

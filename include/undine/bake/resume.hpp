@@ -1,0 +1,175 @@
+// Whether a bake may go on with the cache that it finds, and from where.
+#pragma once
+
+#include <undine/io/cache_writer.hpp>
+
+namespace undine::detail {
+
+struct Resumption {
+    Inheritance kept{};
+    std::vector<Restart> restarts{}; ///< For the new manifest.
+    bool complete = false;           ///< Nothing is left to bake.
+    std::vector<Event> events{};
+};
+
+/// "in the pre-roll" or "after frame 12".
+inline std::string place_text(int last_frame) {
+    return last_frame < 0 ? "in the pre-roll" : text("after frame ", last_frame);
+}
+
+inline std::vector<std::string> changes_between(const Manifest& before, const Manifest& now) {
+    std::vector<std::string> changes = changes_between(before.scene, before.digests, now.scene);
+    if (before.precision != now.precision) {
+        changes.push_back(
+            text("the precision was ", before.precision, ", and is now ", now.precision));
+    }
+    if (before.backend != now.backend) {
+        changes.push_back(text("the backend was ", before.backend, ", and is now ", now.backend));
+    }
+    return changes;
+}
+
+/// Reads the frames that `used` tells of into `found`.
+inline std::vector<std::string> changes_in_sequences(const SequenceDigests& used,
+                                                     const Scene& scene, SequenceDigests& found) {
+    std::size_t frames = 0;
+    for (const auto& [key, digests] : used) {
+        frames = std::max(frames, digests.size());
+    }
+    extend_digests(found, scene, static_cast<int>(frames) - 1);
+    std::vector<std::string> changes;
+    for (const auto& [key, digests] : used) {
+        if (const auto now = found.find(key); now != found.end()) {
+            if (const auto first = std::ranges::mismatch(digests, now->second).in1;
+                first != digests.end()) {
+                changes.push_back(
+                    text(key, " has other contents at frame ", first - digests.begin()));
+            }
+        }
+    }
+    return changes;
+}
+
+inline void refuse_changes(const std::filesystem::path& cache,
+                           const std::vector<std::string>& changes) {
+    constexpr std::size_t most_shown = 20;
+    std::string lines;
+    for (std::size_t i = 0; i < std::min(changes.size(), most_shown); ++i) {
+        lines += "  " + changes[i] + '\n';
+    }
+    if (changes.size() > most_shown) {
+        lines += text("  and ", changes.size() - most_shown, " more\n");
+    }
+    if (!lines.empty()) {
+        throw UsageError(text(cache.string(), ": cannot be resumed, because since it was baked\n",
+                              lines,
+                              "Undo that, go on with it on purpose with --restart-from FRAME, or "
+                              "start again with --overwrite."));
+    }
+}
+
+/// Takes the first that can be used, and reports those before it. Returns its notes.
+inline CheckpointNotes choose_checkpoint(const std::vector<Checkpoint>& candidates,
+                                         const CacheSurvey& survey, Resumption& resumption) {
+    CheckpointNotes notes;
+    std::string faults;
+    for (const Checkpoint& at : candidates) {
+        try {
+            notes = survey.verify(at);
+            resumption.kept.checkpoint = at;
+            break;
+        } catch (const FileError& error) {
+            if (faults.find(error.what()) == std::string::npos) {
+                faults += text(error.what(), "; ");
+            }
+        }
+    }
+    if (const auto& chosen = resumption.kept.checkpoint; !faults.empty()) {
+        resumption.events.push_back(
+            {"checkpoint_skipped",
+             faults + (chosen ? "so the bake falls back to " + checkpoint_name(*chosen)
+                              : "so no checkpoint can be used")});
+    }
+    return notes;
+}
+
+inline std::vector<Checkpoint> checkpoints_up_to(const std::filesystem::path& cache, int frame) {
+    std::vector<Checkpoint> checkpoints = list_checkpoints(cache);
+    std::erase_if(checkpoints, [&](const Checkpoint& at) { return at.frame > frame; });
+    return checkpoints;
+}
+
+/// To the same bytes as an unbroken bake. It changes no file.
+inline Resumption plan_resume(const std::filesystem::path& cache, const Manifest& before,
+                              const Manifest& now) {
+    refuse_changes(cache, changes_between(before, now));
+    const int frames = now.scene.time.frames;
+    const CacheSurvey survey(cache, frames);
+    Resumption resumption{.kept = {.same_scene = true}, .restarts = before.restarts};
+    const CheckpointNotes notes =
+        choose_checkpoint(checkpoints_up_to(cache, frames), survey, resumption);
+    const int frame = resumption.kept.frame();
+    if (before.restarts.empty() || frame > before.last_restart()) {
+        refuse_changes(cache,
+                       changes_in_sequences(notes.sequences, now.scene, resumption.kept.sequences));
+    }
+    // If only the last checkpoint is missing, the end is baked again to make it.
+    resumption.complete =
+        survey.whole_frames() > frames && (frame == frames || survey.listed_frames() > frames + 1 ||
+                                           now.scene.bake.checkpoint_interval == 0);
+    if (!resumption.complete && frame < before.last_restart()) {
+        throw file_error(cache, text("was restarted with other settings after frame ",
+                                     before.last_restart(), ", and cannot go on from there (",
+                                     resumption.events.empty() ? "it has no checkpoint since"
+                                                               : resumption.events[0].message,
+                                     "); use --restart-from an earlier frame, or --overwrite"));
+    }
+    if (!resumption.complete && before.program_version != now.program_version) {
+        resumption.events.push_back(
+            {"resumed_other_version", text("Undine ", before.program_version,
+                                           " began this bake, so its later frames may "
+                                           "differ slightly from an unbroken one's")});
+    }
+    return resumption;
+}
+
+/// From the last checkpoint up to `frame`, with whatever has changed. It changes no file.
+inline Resumption plan_restart(const std::filesystem::path& cache, const Manifest& before,
+                               const Manifest& now, int frame) {
+    frame = std::min(frame, now.scene.time.frames);
+    std::vector<Checkpoint> candidates = checkpoints_up_to(cache, frame);
+    std::erase_if(candidates, [](const Checkpoint& at) { return at.frame < 0; });
+    // So that all of the next frame has the new settings, where that can be.
+    std::ranges::stable_sort(candidates, {},
+                             [](const Checkpoint& at) { return std::pair(-at.frame, at.partway); });
+    Resumption resumption;
+    const CheckpointNotes notes = choose_checkpoint(
+        candidates, CacheSurvey(cache, candidates.empty() ? -1 : candidates[0].frame), resumption);
+    if (!resumption.kept.checkpoint) {
+        std::string names;
+        for (const Checkpoint& at : list_checkpoints(cache)) {
+            names += (names.empty() ? "; it has " : ", ") + checkpoint_name(at);
+        }
+        throw UsageError(
+            text(cache.string(), ": has no checkpoint to restart from up to frame ", frame,
+                 resumption.events.empty() ? names : ": " + resumption.events[0].message));
+    }
+
+    Restart restart{resumption.kept.frame()};
+    const auto add = [&](const std::vector<std::string>& changes) {
+        restart.changes.insert(restart.changes.end(), changes.begin(), changes.end());
+    };
+    for (const Restart& earlier : before.restarts) {
+        if (earlier.frame < restart.frame) {
+            resumption.restarts.push_back(earlier);
+        } else {
+            add(earlier.changes);
+        }
+    }
+    add(changes_between(before, now));
+    add(changes_in_sequences(notes.sequences, now.scene, resumption.kept.sequences));
+    resumption.restarts.push_back(std::move(restart));
+    return resumption;
+}
+
+} // namespace undine::detail

@@ -1,0 +1,88 @@
+// How much of a cache is whole, and which of its checkpoints a bake can go on from.
+#pragma once
+
+#include <undine/io/cache_layout.hpp>
+#include <undine/io/checkpoint_file.hpp>
+#include <undine/io/frame_format.hpp>
+#include <undine/io/probe_table.hpp>
+#include <undine/io/stats_table.hpp>
+
+namespace undine::detail {
+
+inline std::uint64_t frame_checksum(const std::filesystem::path& cache, int frame) {
+    if (frame < 0) {
+        return 0;
+    }
+    const std::filesystem::path path = frame_path(cache, frame);
+    std::ifstream stream = open_to_read(path);
+    return number_near_end(stream, 8, path);
+}
+
+inline void verify_frame(const std::filesystem::path& cache, int frame) {
+    const std::filesystem::path path = frame_path(cache, frame);
+    std::ifstream stream = open_to_read(path);
+    verify_checksum(stream, path);
+    std::array<char, sizeof(FrameHeader)> header{};
+    stream.seekg(0).read(header.data(), header.size());
+    if (std::bit_cast<FrameHeader>(header).frame != frame) {
+        throw damaged(path, "it holds another frame");
+    }
+}
+
+/// A bake that was killed at its very start has not made its tables yet.
+inline std::string read_table(const std::filesystem::path& path) {
+    std::error_code unknown;
+    return std::filesystem::exists(path, unknown) || unknown ? read_file(path) : std::string();
+}
+
+class CacheSurvey {
+public:
+    /// Reads every frame up to `last_frame`.
+    CacheSurvey(std::filesystem::path folder, int last_frame)
+        : folder_(std::move(folder)),
+          listed_frames_(
+              static_cast<int>(stats_row_ends(read_table(folder_ / stats_name)).size())) {
+        const int probe_rows = count_probe_rows(read_table(folder_ / probes_name));
+        try {
+            for (; whole_frames_ <= last_frame; ++whole_frames_) {
+                if (whole_frames_ == std::min(listed_frames_, probe_rows)) {
+                    throw file_error(
+                        folder_ / (whole_frames_ == listed_frames_ ? stats_name : probes_name),
+                        text("has no whole row for frame ", whole_frames_));
+                }
+                verify_frame(folder_, whole_frames_);
+            }
+        } catch (const FileError& error) {
+            first_fault_ = error.what();
+        }
+    }
+
+    /// How many have a row of stats.
+    [[nodiscard]] int listed_frames() const { return listed_frames_; }
+    /// How many, from frame 0 on, have a sound file and both their rows.
+    [[nodiscard]] int whole_frames() const { return whole_frames_; }
+    /// Why the next is not whole.
+    [[nodiscard]] const std::string& first_fault() const { return first_fault_; }
+
+    /// Throws a FileError that says why, if the checkpoint cannot be used.
+    [[nodiscard]] CheckpointNotes verify(const Checkpoint& at) const {
+        if (at.frame >= whole_frames_) {
+            throw FileError(first_fault_);
+        }
+        const std::filesystem::path path = checkpoint_path(folder_, at);
+        std::ifstream stream = open_to_read(path);
+        CheckpointNotes notes = read_checkpoint_notes(stream, path);
+        if (notes.frame_checksum != frame_checksum(folder_, at.frame)) {
+            throw file_error(path, text("does not follow this cache's frame ", at.frame));
+        }
+        return notes;
+    }
+
+private:
+    std::filesystem::path folder_;
+    int listed_frames_;
+    int whole_frames_ = 0;
+    std::string first_fault_;
+};
+
+} // namespace undine::detail

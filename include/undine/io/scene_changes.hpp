@@ -1,0 +1,163 @@
+// Whether two scenes bake the same frames, and if not, what differs. It follows the declared keys,
+// and knows meshes and textures by their contents, not their names.
+#pragma once
+
+#include <undine/io/checksum.hpp>
+#include <undine/io/scene_json.hpp>
+
+#include <fmt/core.h>
+
+#include <map>
+
+namespace undine::detail {
+
+/// Of each mesh and texture, by its key: "collider[0].mesh".
+using Digests = std::map<std::string, std::string>;
+
+/// Of the mesh that each sequence has at frame 0, 1 and so on of a bake. Only frames that a bake
+/// has used are here, so later ones can be added or mended.
+using SequenceDigests = std::map<std::string, std::vector<std::uint64_t>>;
+
+UNDINE_SHARED_IO Digests digests_of(const Scene& scene);
+
+/// Adds the frames up to `last` that are missing. Throws if one cannot be read.
+UNDINE_SHARED_IO void extend_digests(SequenceDigests& digests, const Scene& scene, int last);
+
+/// A line for each difference, other than in the frames of sequences.
+UNDINE_SHARED_IO std::vector<std::string>
+changes_between(const Scene& before, const Digests& digests_before, const Scene& now);
+
+#if defined(UNDINE_DEFINE_SHARED_IO)
+
+/// Calls `visit(asset, key)` for each mesh, sequence and texture within `value`.
+template <class T> void for_each_asset(T& value, const std::string& path, const auto& visit) {
+    using Plain = std::remove_const_t<T>;
+    if constexpr (FileBacked<Plain>) {
+        visit(value, path);
+    } else if constexpr (is_optional<Plain>) {
+        if (value) {
+            for_each_asset(*value, path, visit);
+        }
+    } else if constexpr (is_list<Plain> || is_fixed_array<Plain>) {
+        for (std::size_t index = 0; index < value.size(); ++index) {
+            if constexpr (std::is_class_v<typename Plain::value_type>) {
+                for_each_asset(value[index], element_path(path, index), visit);
+            }
+        }
+    } else if constexpr (Declared<Plain>) {
+        declare(value, [&](const Key& key, auto& member) {
+            for_each_asset(member, member_path(path, key.name), visit);
+        });
+    }
+}
+
+inline std::uint64_t digest_of_lists(const auto&... lists) {
+    Checksum checksum;
+    const std::array<std::uint64_t, sizeof...(lists)> sizes{lists.size()...};
+    checksum.add(bytes_of(sizes.data(), sizes.size()));
+    (checksum.add(bytes_of(lists.data(), lists.size())), ...);
+    return checksum.value();
+}
+
+inline std::uint64_t digest_of(const TriangleMesh* mesh) {
+    return mesh != nullptr
+               ? digest_of_lists(mesh->vertices, mesh->triangles, mesh->values, mesh->uv)
+               : 0;
+}
+
+inline std::uint64_t digest_of(const GreyImage* image) {
+    return image != nullptr
+               ? digest_of_lists(std::array{image->width, image->height}, image->values)
+               : 0;
+}
+
+/// Without the keys that no frame depends on.
+inline OrderedJson keys_that_matter(Scene scene) {
+    for_each_asset(scene, {},
+                   [](auto& asset, const std::string& /*key*/) { asset.file = "a file"; });
+    scene.time.frames = 0;
+    scene.bake = {};
+    scene.output.pinning = {};
+    scene.output.pinned_budget = 0;
+    std::ranges::sort(scene.output.channels);
+    return encode_scene(scene);
+}
+
+/// Null stands for a key that is not set.
+inline void list_changes(const OrderedJson& before, const OrderedJson& now, const std::string& path,
+                         std::vector<std::string>& changes) {
+    const OrderedJson unset;
+    const auto lists_tables = [](const OrderedJson& list) {
+        return list.is_array() && (list.empty() || list[0].is_object());
+    };
+    const auto words = [](const OrderedJson& value) {
+        std::string line = value.is_null() ? "not set\n" : json_text(value, -1);
+        line.pop_back();
+        return line;
+    };
+    if (before.is_object() && now.is_object()) {
+        OrderedJson both = before;
+        both.update(now);
+        for (const auto& entry : both.items()) {
+            list_changes(before.value(entry.key(), unset), now.value(entry.key(), unset),
+                         member_path(path, entry.key()), changes);
+        }
+    } else if (lists_tables(before) && lists_tables(now)) {
+        for (std::size_t i = 0; i < std::max(before.size(), now.size()); ++i) {
+            list_changes(i < before.size() ? before[i] : unset, i < now.size() ? now[i] : unset,
+                         element_path(path, i), changes);
+        }
+    } else if ((before.is_null() && now.is_object()) || (before.is_object() && now.is_null())) {
+        changes.push_back(path + (now.is_null() ? " is gone" : " is new"));
+    } else if (before != now && words(before) != words(now)) { // Names need not be UTF-8.
+        changes.push_back(text(path, " was ", words(before), ", and is now ", words(now)));
+    }
+}
+
+// NOLINTNEXTLINE(misc-definitions-in-headers)
+UNDINE_SHARED_IO Digests digests_of(const Scene& scene) {
+    Digests digests;
+    for_each_asset(scene, {}, [&]<class Asset>(const Asset& asset, const std::string& key) {
+        if constexpr (!std::same_as<Asset, MeshSequence>) {
+            digests[key] = fmt::format("{:016x}", digest_of(asset.data.get()));
+        }
+    });
+    return digests;
+}
+
+// NOLINTNEXTLINE(misc-definitions-in-headers)
+UNDINE_SHARED_IO void extend_digests(SequenceDigests& digests, const Scene& scene, int last) {
+    for_each_asset(scene, {}, [&]<class Asset>(const Asset& asset, const std::string& key) {
+        if constexpr (std::same_as<Asset, MeshSequence>) {
+            std::vector<std::uint64_t>& known = digests[key];
+            for (auto frame = static_cast<int>(known.size());
+                 frame <= last && asset.load && asset.first <= asset.last; ++frame) {
+                const bool held = frame > 0 && (frame <= asset.first || frame > asset.last);
+                known.push_back(
+                    held ? known.back()
+                         : digest_of(asset.load(std::clamp(frame, asset.first, asset.last)).get()));
+            }
+        }
+    });
+}
+
+// NOLINTNEXTLINE(misc-definitions-in-headers)
+UNDINE_SHARED_IO std::vector<std::string>
+changes_between(const Scene& before, const Digests& digests_before, const Scene& now) {
+    std::vector<std::string> changes;
+    list_changes(keys_that_matter(before), keys_that_matter(now), {}, changes);
+    const Digests digests = digests_of(now);
+    for_each_asset(now, {}, [&](const auto& asset, const std::string& key) {
+        if (const auto old = digests_before.find(key); old != digests_before.end() &&
+                                                       digests.contains(key) &&
+                                                       old->second != digests.at(key)) {
+            changes.push_back(text(key, asset.file.empty() ? "" : " (" + asset.file + ")",
+                                   " has other contents"));
+        }
+    });
+    return changes;
+}
+
+#endif
+
+} // namespace undine::detail

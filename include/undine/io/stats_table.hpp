@@ -1,0 +1,70 @@
+// The rows of stats.jsonl.
+#pragma once
+
+#include <undine/io/line_file.hpp>
+#include <undine/io/scene_json.hpp>
+#include <undine/simulation/stats.hpp>
+
+namespace undine::detail {
+
+inline OrderedJson events_json(const std::vector<Event>& events) {
+    OrderedJson list = OrderedJson::array();
+    for (const Event& event : events) {
+        list.push_back({{"code", event.code},
+                        {"message", event.message},
+                        {"severity", name_of(event.severity)}});
+        if (event.solve) {
+            list.back().update({{"iterations", event.solve->iterations},
+                                {"residual", event.solve->residual},
+                                {"backend", event.solve->backend}});
+        }
+    }
+    return list;
+}
+
+inline std::string stats_row(const FrameStats& stats) {
+    OrderedJson row;
+    row["frame"] = stats.frame;
+    row["time"] = stats.time;
+    row["physical_time"] = stats.physical_time;
+    row["substeps"] = stats.substeps;
+    row["particles"] = stats.particles;
+    row["volume"] = stats.volume;
+    row["emitted"] = stats.emitted;
+    row["drained"] = stats.drained;
+    row["lost"] = stats.lost;
+    row["bricks"] = stats.bricks;
+    for (std::size_t bit = 0; bit < brick_reason_names.size(); ++bit) {
+        row["bricks_by_reason"][std::string(brick_reason_names[bit])] = stats.bricks_by_reason[bit];
+    }
+    row["max_speed"] = stats.max_speed;
+    row["cfl"] = stats.cfl;
+    row["pressure_iterations"] = stats.pressure_iterations;
+    row["density_iterations"] = stats.density_iterations;
+    row["residual"] = stats.residual;
+    row["divergence"] = stats.divergence;
+    row["route"] = stats.route;
+    row["route_reason"] = stats.route_reason;
+    row["retries"] = stats.retries;
+    row["stage_times"] = OrderedJson::object();
+    for (const StageTime& time : stats.stage_times) {
+        row["stage_times"][time.stage] = time.seconds;
+    }
+    row["events"] = events_json(stats.events);
+    return json_text(row, -1);
+}
+
+/// Where each row ends, up to the first that is not whole or not that of its frame.
+inline std::vector<std::size_t> stats_row_ends(std::string_view bytes) {
+    std::vector<std::size_t> ends;
+    for (const std::string_view line : whole_lines(bytes)) {
+        if (!line.starts_with(text("{\"frame\":", ends.size(), ',')) ||
+            !OrderedJson::accept(line)) {
+            break;
+        }
+        ends.push_back((ends.empty() ? 0 : ends.back()) + line.size() + 1);
+    }
+    return ends;
+}
+
+} // namespace undine::detail
