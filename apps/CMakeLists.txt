@@ -1,6 +1,7 @@
 find_package(fmt REQUIRED CONFIG)
 find_package(nlohmann_json REQUIRED CONFIG)
 find_package(tomlplusplus REQUIRED CONFIG)
+find_package(Iconv REQUIRED)
 find_package(Threads REQUIRED)
 # Distributions ship no CMake package for xxHash or stb.
 find_path(UNDINE_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
@@ -15,7 +16,7 @@ target_include_directories(undine_io SYSTEM PUBLIC
 target_compile_definitions(undine_io PUBLIC UNDINE_COMPILED_IO)
 target_link_libraries(undine_io PRIVATE undine_flags PUBLIC
     undine::undine fmt::fmt nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
-    Threads::Threads ${UNDINE_XXHASH_LIBRARY})
+    Iconv::Iconv Threads::Threads ${UNDINE_XXHASH_LIBRARY})
 
 # What bake/report.hpp and bake/picture.hpp need.
 add_library(undine_report INTERFACE)

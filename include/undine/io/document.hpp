@@ -1,6 +1,8 @@
 // A parsed file of any syntax, in which each value remembers where it was written.
 #pragma once
 
+#include <undine/io/limits.hpp>
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -9,9 +11,6 @@
 #include <vector>
 
 namespace undine::detail {
-
-/// Real scenes nest about six deep. The limit bounds every recursion over a document.
-inline constexpr std::size_t max_nesting = 32;
 
 struct Node {
     enum class Kind : std::uint8_t { null, boolean, number, string, list, table };

@@ -7,14 +7,18 @@
 #include <array>
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <limits>
+#include <new>
 #include <string>
 #include <string_view>
 #include <system_error>
 
 namespace undine::detail {
+
+inline constexpr std::string_view decimal_comma_advice = "write decimals with a point, not a comma";
 
 /// The request cannot be met as it stands, and nothing has been changed.
 class UsageError : public Error {
@@ -39,21 +43,28 @@ inline FileError damaged(const std::filesystem::path& path, std::string_view how
 /// Reads to the end, so that pipes and files that are still growing work too.
 inline std::string read_file(const std::filesystem::path& path,
                              std::size_t max_bytes = std::numeric_limits<std::size_t>::max()) {
+    const auto require_within_limit = [&](std::uintmax_t size) {
+        if (size > max_bytes) {
+            throw file_error(path, text("is larger than the limit of ", max_bytes, " bytes"));
+        }
+    };
+    std::error_code unknown_size;
+    const std::uintmax_t size = std::filesystem::file_size(path, unknown_size);
+    require_within_limit(unknown_size ? 0 : size);
     errno = 0;
     std::ifstream stream(path, std::ios::binary);
     std::string bytes;
-    std::error_code unknown_size;
-    if (const auto size = std::filesystem::file_size(path, unknown_size);
-        stream && !unknown_size && size <= max_bytes) {
-        bytes.reserve(size);
-    }
-    std::array<char, 65536> chunk{};
-    while (stream) {
-        stream.read(chunk.data(), chunk.size());
-        bytes.append(chunk.data(), static_cast<std::size_t>(stream.gcount()));
-        if (bytes.size() > max_bytes) {
-            throw file_error(path, text("is larger than the limit of ", max_bytes, " bytes"));
+    try {
+        bytes.reserve(stream && !unknown_size ? size : 0);
+        std::array<char, 65536> chunk{};
+        while (stream) {
+            stream.read(chunk.data(), chunk.size());
+            const auto count = static_cast<std::size_t>(stream.gcount());
+            require_within_limit(bytes.size() + count);
+            bytes.append(chunk.data(), count);
         }
+    } catch (const std::bad_alloc&) {
+        throw file_error(path, "is too large to fit in memory");
     }
     if (!stream.eof()) {
         throw file_error(path, "cannot be read", last_system_error());

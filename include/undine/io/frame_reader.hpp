@@ -41,6 +41,7 @@ public:
                 static_cast<double>(header_.brick_size) * convert<double>(brick.coordinates);
             for (const Vector* end = position + brick.particles; position != end; ++position) {
                 *position = header_.origin + header_.cell_size * (corner + *position);
+                require(is_finite(*position), "a position is not finite");
             }
         }
         add_attributes(particles);
@@ -55,6 +56,10 @@ private:
         std::string_view name;
         std::string_view values;
     };
+
+    static bool is_finite(const auto& parts) {
+        return std::ranges::all_of(parts, [](double part) { return std::isfinite(part); });
+    }
 
     void require(bool holds, std::string_view otherwise) const {
         if (!holds) {
@@ -114,6 +119,7 @@ private:
                     decoded[index][axis] =
                         decode(load_unaligned<Stored>(values, axis * count + index), brick);
                 }
+                require(is_finite(decoded[index]), "a channel has a number that is not finite");
             }
         }
         return decoded;

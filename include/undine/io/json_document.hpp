@@ -3,7 +3,9 @@
 
 #include <undine/core/error.hpp>
 #include <undine/core/text.hpp>
+#include <undine/io/c_locale.hpp>
 #include <undine/io/document.hpp>
+#include <undine/io/habits.hpp>
 
 #include <nlohmann/json.hpp>
 
@@ -19,6 +21,7 @@ public:
         : source_(source), file_(std::move(file)), stream_(std::string(source)) {}
 
     Node build() && {
+        [[maybe_unused]] const CLocale locale;
         nlohmann::json::sax_parse(stream_, this);
         return std::move(root_);
     }
@@ -38,7 +41,7 @@ public:
     bool key(std::string& name) {
         Level& table = levels_.back();
         if (!table.keys.insert(name).second) {
-            throw SceneError(name, "is given twice", where());
+            throw SceneError(shortened(name), "is given twice", where());
         }
         table.key = name;
         table.key_where = where();
@@ -53,7 +56,9 @@ public:
         if (cause.starts_with("parse error")) {
             cause.remove_prefix(cause.find(':') + 2);
         }
-        throw SceneError({}, text("not valid JSON: ", cause), where());
+        const std::string place = where();
+        throw SceneError({}, "not valid JSON: " + syntax_problem(line_of(source_, line_), cause),
+                         place);
     }
 
 private:
@@ -118,6 +123,26 @@ private:
 
 inline Node parse_json(std::string_view source, const std::string& file) {
     return JsonDocumentBuilder(source, file).build();
+}
+
+/// Not an object if `line` is none, or is nested so deep that a copy could overflow the stack.
+inline nlohmann::json parse_json_row(std::string_view line) {
+    [[maybe_unused]] const CLocale locale;
+    nlohmann::json row = nlohmann::json::parse(line, nullptr, false);
+    std::vector<std::pair<const nlohmann::json*, std::size_t>> unvisited{{&row, 1}};
+    while (!unvisited.empty()) {
+        const auto [value, depth] = unvisited.back();
+        unvisited.pop_back();
+        if (depth > max_nesting) {
+            return {};
+        }
+        for (const nlohmann::json& member : *value) {
+            if (member.is_structured()) {
+                unvisited.emplace_back(&member, depth + 1);
+            }
+        }
+    }
+    return row;
 }
 
 } // namespace undine::detail

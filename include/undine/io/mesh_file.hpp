@@ -13,13 +13,13 @@ namespace detail {
 inline Polygons read_polygons(const std::filesystem::path& path) {
     const std::string extension = lower_case(path.extension().string());
     if (extension == ".obj") {
-        return ObjReader(read_file(path), path).read();
+        return ObjReader(read_file(path, max_mesh_bytes), path).read();
     }
     if (extension == ".stl") {
-        return read_stl(read_file(path), path);
+        return read_stl(read_file(path, max_mesh_bytes), path);
     }
     if (extension == ".ply") {
-        return PlyReader(read_file(path), path).read();
+        return PlyReader(read_file(path, max_mesh_bytes), path).read();
     }
     if (extension == ".vdb") {
         return read_level_set(path);
@@ -32,7 +32,11 @@ inline Polygons read_polygons(const std::filesystem::path& path) {
 /// Reads OBJ, STL, PLY or an OpenVDB level set, by the extension in any case. Polygons become
 /// triangles, and nothing is welded or turned. Throws a FileError that names the file and cause.
 inline TriangleMesh read_mesh(const std::filesystem::path& path) {
-    return detail::triangulated(detail::read_polygons(path), path);
+    try {
+        return detail::triangulated(detail::read_polygons(path), path);
+    } catch (const std::bad_alloc&) {
+        throw detail::file_error(path, "is too large to fit in memory");
+    }
 }
 
 } // namespace undine

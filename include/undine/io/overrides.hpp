@@ -52,11 +52,11 @@ private:
 
     /// A TOML value, or else a word, since shells remove the quotes around one.
     [[nodiscard]] Node parse_value() const {
-        if (value_ == "null") {
+        if (lower_case(value_) == "null") {
             return {};
         }
         try {
-            Node document = parse_toml("value = " + value_, {});
+            Node document = parse_toml("value = " + with_habits_mended(value_), {});
             if (document.children.size() != 1) {
                 fail("must give one value");
             }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <undine/io/document.hpp>
+#include <undine/io/habits.hpp>
 #include <undine/io/shared.hpp>
 #include <undine/io/spelling.hpp>
 #include <undine/scene/validate.hpp>
@@ -95,7 +96,9 @@ private:
         case Node::Kind::number:
             return number_text(node.number);
         case Node::Kind::string:
-            return text("the text \"", node.string, '"');
+            return text("the text \"", shortened(node.string), '"',
+                        starts_with_decimal_comma(node.string) ? text("; ", decimal_comma_advice)
+                                                               : "");
         case Node::Kind::list:
             return text("a list of ", node.children.size());
         case Node::Kind::table:
@@ -148,13 +151,13 @@ private:
         expect(table.kind == Node::Kind::table, "a table", table, path);
         if (const Node* name = find_member(table, "name");
             name != nullptr && !name->string.empty()) {
-            names_[path] = name->string;
+            names_[path] = shortened(name->string);
         }
         for (const Node& member : table.children) {
             if (std::ranges::find(keys, member.name, &Key::name) == keys.end()) {
-                places_[member_path(path, member.name)] = member.where;
-                throw SceneError(member_path(path, member.name),
-                                 unknown_key_problem(member.name, keys));
+                const std::string unknown = member_path(path, shortened(member.name));
+                places_[unknown] = member.where;
+                throw SceneError(unknown, unknown_key_problem(member.name, keys));
             }
         }
         for (const Key& key : keys) {
@@ -188,6 +191,10 @@ private:
             return;
         }
         const std::string_view elements = of_sides ? "sides" : Number<T> ? "numbers" : "rows";
+        if (Number<T> && node.kind == Node::Kind::list && node.children.size() > Size) {
+            throw SceneError(path, text("must be a list of ", Size, " numbers, not ",
+                                        describe(node), "; ", decimal_comma_advice));
+        }
         expect(node.kind == Node::Kind::list && node.children.size() == Size,
                text("a list of ", Size, ' ', elements), node, path);
         for (std::size_t index = 0; index < Size; ++index) {
@@ -221,9 +228,9 @@ private:
     template <class Enum> static Enum decode_choice(const Node& node, const std::string& path) {
         constexpr auto known = choices(Enum{});
         expect(node.kind == Node::Kind::string, alternatives(known), node, path);
-        const auto found = std::ranges::find(known, node.string);
+        const auto found = std::ranges::find(known, lower_case(node.string));
         if (found == known.end()) {
-            throw SceneError(path, text("unknown value \"", node.string, "\"; ",
+            throw SceneError(path, text("unknown value \"", shortened(node.string), "\"; ",
                                         suggestion(node.string, known)));
         }
         return static_cast<Enum>(found - known.begin());
@@ -264,7 +271,8 @@ private:
             decode_animated(node, key, value, path);
         } else if constexpr (FileBacked<T>) {
             decode(node, key, value.file, path);
-            expect(!value.file.empty(), "a file's name", node, path);
+            expect(!value.file.empty() && value.file.find('\0') == std::string::npos,
+                   "a file's name", node, path);
         } else if constexpr (std::is_enum_v<T>) {
             value = decode_choice<T>(node, path);
         } else if constexpr (std::same_as<T, std::string>) {

@@ -1,7 +1,7 @@
 // Scene files, in TOML or in JSON of the same shape.
 #pragma once
 
-#include <undine/io/files.hpp>
+#include <undine/io/encoding.hpp>
 #include <undine/io/json_document.hpp>
 #include <undine/io/overrides.hpp>
 #include <undine/io/scene_assets.hpp>
@@ -12,18 +12,18 @@
 namespace undine {
 namespace detail {
 
-inline constexpr std::size_t max_scene_bytes = std::size_t{1} << 24U;
-
 inline bool has_json_extension(const std::filesystem::path& file) {
     return lower_case(file.extension().string()) == ".json";
 }
 
-/// The extension of `file` chooses the syntax. Both parsers skip a UTF-8 byte-order mark.
-inline DecodedScene parse_scene(std::string_view source, const std::filesystem::path& file,
+/// The extension of `file` chooses the syntax.
+inline DecodedScene parse_scene(std::string_view bytes, const std::filesystem::path& file,
                                 const std::vector<std::string>& overrides = {}) {
     const std::string name = file.string();
-    if (source.find('\0') != std::string_view::npos) {
-        throw SceneError({}, "is not UTF-8 text; if it is UTF-16, save it as UTF-8", name);
+    const std::string source = with_habits_mended(plain_text(bytes, file));
+    // The JSON parser would take it for the end.
+    if (source.find('\0') != std::string::npos) {
+        throw SceneError({}, "is not text: it holds a zero byte", name);
     }
     Node root = has_json_extension(file) ? parse_json(source, name) : parse_toml(source, name);
     if (root.kind != Node::Kind::table) {

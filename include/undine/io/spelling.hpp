@@ -1,6 +1,7 @@
 // What a misspelt word was probably meant to be.
 #pragma once
 
+#include <undine/io/files.hpp>
 #include <undine/scene/validate_keys.hpp>
 
 #include <algorithm>
@@ -18,6 +19,17 @@ inline std::string lower_case(std::string_view word) {
         letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
     }
     return lower;
+}
+
+/// For a message: at most `most` bytes and an ellipsis, cut between two letters of UTF-8.
+inline std::string shortened(std::string_view words, std::size_t most = 100) {
+    if (words.size() <= most) {
+        return std::string(words);
+    }
+    while (most > 0 && (static_cast<unsigned char>(words[most]) & 0xC0U) == 0x80) {
+        --most;
+    }
+    return text(words.substr(0, most), "...");
 }
 
 /// The fewest insertions, deletions, replacements and swaps of neighbours between two words.
@@ -43,11 +55,11 @@ inline std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 /// Empty if no known word is close enough to be a likely slip.
 inline std::string_view nearest_word(std::string_view word, const auto& known) {
-    const std::string lower = lower_case(word);
+    const std::string lower = lower_case(shortened(word));
     std::string_view nearest;
     std::size_t least = std::string_view::npos;
     for (const std::string_view candidate : known) {
-        const std::size_t distance = edit_distance(lower, lower_case(candidate));
+        const std::size_t distance = edit_distance(lower, lower_case(shortened(candidate)));
         const bool shares_start =
             lower.size() >= 3 && (candidate.starts_with(lower) || lower.starts_with(candidate));
         if (distance < least && (3 * distance <= candidate.size() + 1 || shares_start)) {

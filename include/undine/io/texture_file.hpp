@@ -19,16 +19,39 @@
 #endif
 
 namespace undine {
+namespace detail {
+
+/// The decoder allocates whatever the header claims.
+inline void require_room_for_pixels(const GreyImage& image, std::size_t bytes,
+                                    const std::filesystem::path& path) {
+    // Deflate packs at most 1032 bytes into one, each of at most 8 pixels. JPEG packs fewer.
+    constexpr std::uint64_t most_pixels_in_byte = std::uint64_t{1032} * 8;
+    const std::uint64_t pixels = static_cast<std::uint64_t>(image.width) * image.height;
+    const std::string claim = text(image.width, " x ", image.height, " pixels");
+    if (pixels > most_pixels_in_byte * bytes) {
+        throw damaged(path, text("it is cut short, or miscounted: it claims ", claim, " in ", bytes,
+                                 " bytes"));
+    }
+    if (pixels > max_texture_pixels) {
+        throw file_error(path,
+                         text("has ", claim, ", and the limit is ", max_texture_pixels, " in all"));
+    }
+}
+
+} // namespace detail
 
 /// Reads PNG, of 8 or 16 bits, or JPEG. Throws a FileError that names the file and the cause.
 inline GreyImage read_texture(const std::filesystem::path& path) {
-    const std::string bytes = detail::read_file(path, std::numeric_limits<int>::max());
+    const std::string bytes = detail::read_file(path, detail::max_texture_bytes);
     GreyImage image;
     int channels = 0;
+    const auto* data = static_cast<const stbi_uc*>(static_cast<const void*>(bytes.data()));
+    const auto size = static_cast<int>(bytes.size());
+    if (stbi_info_from_memory(data, size, &image.width, &image.height, &channels) != 0) {
+        detail::require_room_for_pixels(image, bytes.size(), path);
+    }
     const std::unique_ptr<stbi_us, void (*)(void*)> pixels(
-        stbi_load_16_from_memory(
-            static_cast<const stbi_uc*>(static_cast<const void*>(bytes.data())),
-            static_cast<int>(bytes.size()), &image.width, &image.height, &channels, 0),
+        stbi_load_16_from_memory(data, size, &image.width, &image.height, &channels, 0),
         stbi_image_free);
     if (!pixels) {
         const char* cause = stbi_failure_reason();

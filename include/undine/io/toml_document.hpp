@@ -4,6 +4,7 @@
 #include <undine/core/error.hpp>
 #include <undine/core/text.hpp>
 #include <undine/io/document.hpp>
+#include <undine/io/habits.hpp>
 
 #include <toml++/toml.h>
 
@@ -43,23 +44,6 @@ inline Node convert_toml(const toml::node& value, const std::string& file, std::
     return node;
 }
 
-/// Line `number`, counted from 1, without its ending.
-inline std::string_view line_of(std::string_view source, std::size_t number) {
-    for (; number > 1 && source.find('\n') != std::string_view::npos; --number) {
-        source.remove_prefix(source.find('\n') + 1);
-    }
-    return source.substr(0, source.find_first_of("\r\n"));
-}
-
-/// True for a line such as `fps = 23,976`.
-inline bool has_decimal_comma(std::string_view line) {
-    const auto equals = line.find('=');
-    const auto start = line.find_first_not_of(" \t+-", equals + 1);
-    const auto comma = line.find_first_not_of("0123456789", start);
-    return equals != std::string_view::npos && comma != start && comma < line.size() - 1 &&
-           line[comma] == ',' && line[comma + 1] >= '0' && line[comma + 1] <= '9';
-}
-
 /// toml++ bounds the nesting of brackets but not of dotted keys, and recurses over both. The limit
 /// is loose because comments and strings are counted too.
 inline void refuse_endless_keys(std::string_view source, const std::string& file) {
@@ -83,12 +67,9 @@ inline Node parse_toml(std::string_view source, const std::string& file) {
         return convert_toml(toml::parse(source), file, 0);
     } catch (const toml::parse_error& error) {
         const std::size_t number = error.source().begin.line;
-        const std::string_view line = line_of(source, number);
-        const std::string_view cause = has_decimal_comma(line)
-                                           ? "write decimals with a point, not a comma"
-                                           : error.description();
-        throw SceneError({}, text("not valid TOML: ", cause, "\n    ", line.substr(0, 200)),
-                         text(file, ':', number));
+        throw SceneError(
+            {}, "not valid TOML: " + syntax_problem(line_of(source, number), error.description()),
+            text(file, ':', number));
     }
 }
 

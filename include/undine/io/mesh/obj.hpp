@@ -9,20 +9,16 @@ namespace undine::detail {
 class ObjReader {
 public:
     ObjReader(std::string_view source, const std::filesystem::path& path)
-        : words_(source, path), path_(path) {
-        if (source.starts_with("\xFF\xFE") || source.starts_with("\xFE\xFF")) {
-            throw file_error(path, "is UTF-16 text; save it as UTF-8");
-        }
-    }
+        : words_(source, path), path_(path) {}
 
     Polygons read() && {
         for (; !words_.at_end(); words_.next_line()) {
             const std::string_view keyword = next_word();
-            if (keyword == "v") {
+            if (is_keyword(keyword, "v")) {
                 read_vertex();
-            } else if (keyword == "vt") {
+            } else if (is_keyword(keyword, "vt")) {
                 read_uv();
-            } else if (keyword == "f") {
+            } else if (is_keyword(keyword, "f")) {
                 read_face();
             }
         }
@@ -58,13 +54,18 @@ private:
     }
 
     void read_uv() {
-        const double u = number_in<double>(next_word()).value_or(0);
-        uv_.push_back(uv_of(u, number_in<double>(next_word()).value_or(0)));
+        const auto next_part = [&] {
+            const std::string_view word = next_word();
+            words_.refuse_decimal_comma(word);
+            return number_in<double>(word).value_or(0);
+        };
+        const double u = next_part();
+        uv_.push_back(uv_of(u, next_part()));
     }
 
     /// The file counts from 1, or back from the `so_far` entries before this line.
     [[nodiscard]] std::uint32_t index_in(std::string_view word, std::size_t so_far) const {
-        const auto number = number_in<std::int64_t>(word);
+        const auto number = whole_number_in(word);
         if (!number) {
             words_.fail(quoted_word(word) + " is not an index");
         }

@@ -18,9 +18,9 @@ public:
             }
             values_.require_room(static_cast<double>(element.count), element.name);
             row_.resize(element.properties.size());
-            if (element.name == "vertex" && polygons_.vertices.empty()) {
+            if (is_keyword(element.name, "vertex") && polygons_.vertices.empty()) {
                 read_vertices(element);
-            } else if (element.name == "face" || element.name == "tristrips") {
+            } else if (is_among(element.name, {"face", "tristrips"})) {
                 read_faces(element);
             } else {
                 for (std::size_t index = 0; index < element.count; ++index) {
@@ -45,8 +45,7 @@ private:
                             std::initializer_list<std::string_view> names) {
         for (std::size_t column = 0; column < element.properties.size(); ++column) {
             const PlyProperty& property = element.properties[column];
-            if (property.count_type.has_value() == is_list &&
-                std::ranges::count(names, property.name) > 0) {
+            if (property.count_type.has_value() == is_list && is_among(property.name, names)) {
                 return column;
             }
         }
@@ -113,7 +112,7 @@ private:
         if (!indices) {
             throw damaged(path_, "its faces lack vertex_indices");
         }
-        const bool of_strips = element.name == "tristrips";
+        const bool of_strips = is_keyword(element.name, "tristrips");
         for (std::size_t index = 0; index < element.count; ++index) {
             read_row(element);
             if (of_strips) {

@@ -28,7 +28,7 @@ public:
     /// `bytes` is the whole file, and must outlive it.
     PlyValues(std::string_view bytes, const std::filesystem::path& path)
         : words_(bytes, path), path_(path) {
-        if (const std::string_view magic = words_.next(); magic != "ply" && magic != "PLY") {
+        if (!is_keyword(words_.next(), "ply")) {
             throw damaged(path, "it does not start with \"ply\"");
         }
         read_header();
@@ -91,7 +91,10 @@ private:
         constexpr std::array<std::string_view, 16> names{
             "char", "uchar", "short", "ushort", "int",   "uint",   "float",   "double",
             "int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "float64"};
-        const auto index = std::ranges::find(names, word) - names.begin();
+        const auto index =
+            std::ranges::find_if(names,
+                                 [&](std::string_view name) { return is_keyword(word, name); }) -
+            names.begin();
         if (index == std::ssize(names)) {
             words_.fail(quoted_word(word) + " is not a type of PLY");
         }
@@ -104,7 +107,7 @@ private:
         }
         PlyProperty& property = elements_.back().properties.emplace_back();
         std::string_view word = words_.next_in_line();
-        if (word == "list") {
+        if (is_keyword(word, "list")) {
             property.count_type = type_named(words_.next_in_line());
             word = words_.next_in_line();
         }
@@ -114,24 +117,25 @@ private:
 
     /// Lines of other kinds are comments, which not every program marks as such.
     void read_header() {
-        for (std::string_view word = words_.next(); word != "end_header"; word = words_.next()) {
+        for (std::string_view word = words_.next(); !is_keyword(word, "end_header");
+             word = words_.next()) {
             if (words_.at_end()) {
                 throw damaged(path_, "it is cut short: there is no end_header");
             }
-            if (word == "format") {
+            if (is_keyword(word, "format")) {
                 const std::string_view name = words_.next_in_line();
-                format_ = name == "ascii"                  ? Format::ascii
-                          : name == "binary_little_endian" ? Format::little_endian
-                          : name == "binary_big_endian"    ? Format::big_endian
-                                                           : Format::unknown;
-            } else if (word == "element") {
+                format_ = is_keyword(name, "ascii")                  ? Format::ascii
+                          : is_keyword(name, "binary_little_endian") ? Format::little_endian
+                          : is_keyword(name, "binary_big_endian")    ? Format::big_endian
+                                                                     : Format::unknown;
+            } else if (is_keyword(word, "element")) {
                 const std::string_view name = words_.next_in_line();
-                const auto count = number_in<std::size_t>(words_.next_in_line());
-                if (!count) {
+                const auto count = whole_number_in(words_.next_in_line());
+                if (!count || *count < 0) {
                     words_.fail("an element needs a name and a count");
                 }
-                elements_.push_back({name, *count});
-            } else if (word == "property") {
+                elements_.push_back({name, static_cast<std::size_t>(*count)});
+            } else if (is_keyword(word, "property")) {
                 read_property();
             }
             words_.next_line();
@@ -139,6 +143,9 @@ private:
         if (format_ == Format::unknown) {
             throw damaged(path_, "its format is not ascii, binary_little_endian or "
                                  "binary_big_endian");
+        }
+        if (words_.was_wide() && !is_text()) {
+            throw damaged(path_, "it is binary, and was saved again as text");
         }
         words_.next_line();
         body_ = words_.rest();

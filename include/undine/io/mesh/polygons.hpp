@@ -60,7 +60,8 @@ inline void require_sound(const Polygons& polygons, const std::filesystem::path&
 }
 
 /// Points and lines, which some programs write as faces, are left out.
-inline TriangleMesh triangulated(Polygons polygons, const std::filesystem::path& path) {
+inline TriangleMesh triangulated(Polygons polygons, const std::filesystem::path& path,
+                                 Triangulator triangulator = Triangulator()) {
     require_sound(polygons, path);
     TriangleMesh mesh{.vertices = std::move(polygons.vertices),
                       .values = std::move(polygons.values)};
@@ -70,7 +71,6 @@ inline TriangleMesh triangulated(Polygons polygons, const std::filesystem::path&
         value = std::clamp(in_bytes ? value / 255 : value, 0.0F, 1.0F);
     }
     mesh.triangles.reserve(polygons.ends.size());
-    Triangulator triangulator;
     std::size_t start = 0;
     for (const std::size_t end : polygons.ends) {
         const auto polygon = std::span(polygons.corners).subspan(start, end - start);
@@ -83,6 +83,11 @@ inline TriangleMesh triangulated(Polygons polygons, const std::filesystem::path&
                     }
                 }
             }
+        }
+        if (triangulator.is_exhausted()) {
+            throw file_error(path,
+                             text("has a concave face of ", polygon.size(),
+                                  " corners that takes too long to split; export it as triangles"));
         }
         start = end;
     }

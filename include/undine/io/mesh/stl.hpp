@@ -10,11 +10,6 @@ namespace undine::detail {
 inline constexpr std::size_t stl_header_bytes = 84;
 inline constexpr std::size_t stl_facet_bytes = 50;
 
-/// `keyword` is in lower case, and `word` in any.
-inline bool is_keyword(std::string_view word, std::string_view keyword) {
-    return std::ranges::equal(word, keyword, {}, [](char letter) { return letter | 0x20; });
-}
-
 inline void add_stl_vertex(Polygons& polygons, const Vector& vertex) {
     polygons.corners.push_back(static_cast<std::uint32_t>(polygons.vertices.size()));
     polygons.vertices.push_back(vertex);
@@ -80,6 +75,13 @@ inline Polygons read_binary_stl(std::string_view bytes, const std::filesystem::p
     return polygons;
 }
 
+/// Whether the first letters spell "solid", in any encoding.
+inline bool starts_with_solid(std::string_view head) {
+    std::string letters(head);
+    std::erase_if(letters, [](unsigned char letter) { return letter <= ' ' || letter > '~'; });
+    return is_keyword(letters.substr(0, 5), "solid");
+}
+
 /// A binary header may start with "solid" too, but the count after it has a zero byte, or else
 /// matches the file's size.
 inline Polygons read_stl(std::string_view bytes, const std::filesystem::path& path) {
@@ -88,8 +90,9 @@ inline Polygons read_stl(std::string_view bytes, const std::filesystem::path& pa
         head.size() == stl_header_bytes &&
         bytes.size() == stl_header_bytes + stl_facet_bytes * load_unaligned<std::uint32_t>(
                                                                  head.substr(head.size() - 4));
-    const bool is_text = !has_binary_size && head.find('\0') == std::string_view::npos &&
-                         is_keyword(Words(head, path).next().substr(0, 5), "solid");
+    const bool is_text =
+        !has_binary_size && starts_with_solid(head) &&
+        (wide_encoding_of(head) != nullptr || head.find('\0') == std::string_view::npos);
     return is_text ? read_text_stl(bytes, path) : read_binary_stl(bytes, path);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <undine/core/vec.hpp>
+#include <undine/io/limits.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -14,6 +15,11 @@ namespace undine::detail {
 class Triangulator {
 public:
     using Corners = std::array<std::uint32_t, 3>;
+
+    explicit Triangulator(std::uint64_t most_tests = max_ear_tests) : most_tests_(most_tests) {}
+
+    /// If so, it gave up on the last polygon, whose triangles do not cover it.
+    [[nodiscard]] bool is_exhausted() const { return tests_ > most_tests_; }
 
     /// Two triangles fewer than `polygon` has corners, which must be at least three. They are
     /// places in `polygon`, are wound as it is, and last until the next call.
@@ -83,7 +89,8 @@ private:
         }
     }
 
-    [[nodiscard]] bool is_ear(std::uint32_t at) const {
+    [[nodiscard]] bool is_ear(std::uint32_t at) {
+        ++tests_;
         const Point& a = ring_[ring_[at].previous].point;
         const Point& b = ring_[at].point;
         const Point& c = ring_[ring_[at].next].point;
@@ -91,6 +98,7 @@ private:
             return true;
         }
         return turn(a, b, c) > 0 && std::ranges::none_of(dents_, [&](std::uint32_t dent) {
+                   ++tests_;
                    const Point& p = ring_[dent].point;
                    return turn(c, a, p) >= 0 && turn(a, b, p) >= 0 && turn(b, c, p) >= 0 &&
                           p != a && p != b && p != c;
@@ -101,13 +109,14 @@ private:
     std::uint32_t clip_ears() {
         std::uint32_t at = 0;
         std::size_t misses = 0;
-        for (std::size_t left = ring_.size(); left > 3 && misses < 2 * left;) {
+        for (std::size_t left = ring_.size(); left > 3 && misses < 2 * left && !is_exhausted();) {
             const Corner corner = ring_[at];
             // A corner on a straight edge gives a triangle of no area, so it waits for a round.
             if (is_ear(at) || (misses >= left && turn_at(at) == 0)) {
                 triangles_.push_back({corner.previous, at, corner.next});
                 ring_[corner.previous].next = corner.next;
                 ring_[corner.next].previous = corner.previous;
+                tests_ += dents_.size() / 8; // Erasing is that much quicker than testing.
                 std::erase(dents_, at);
                 --left;
                 misses = 0;
@@ -121,6 +130,8 @@ private:
         return at;
     }
 
+    std::uint64_t most_tests_;
+    std::uint64_t tests_ = 0;
     std::vector<Corner> ring_;
     std::vector<std::uint32_t> dents_; ///< Corners that were not convex; only they spoil an ear.
     std::vector<Corners> triangles_;

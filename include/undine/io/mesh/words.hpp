@@ -1,10 +1,12 @@
 // The words and numbers of a mesh file's text.
 #pragma once
 
-#include <undine/io/files.hpp>
+#include <undine/io/encoding.hpp>
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
+#include <cstdint>
 #include <optional>
 
 namespace undine::detail {
@@ -18,6 +20,29 @@ template <class T> std::optional<T> number_in(std::string_view word) {
                                                                     : std::nullopt;
 }
 
+/// Also takes "3.0" and "3e0", as programs that hold every number as a float write them.
+inline std::optional<std::int64_t> whole_number_in(std::string_view word) {
+    if (const auto whole = number_in<std::int64_t>(word)) {
+        return whole;
+    }
+    const auto real = number_in<double>(word);
+    return real && std::abs(*real) < 0x1p63 && *real == std::floor(*real)
+               ? std::optional(static_cast<std::int64_t>(*real))
+               : std::nullopt;
+}
+
+/// `keyword` is in lower case, and `word` in any.
+inline bool is_keyword(std::string_view word, std::string_view keyword) {
+    return std::ranges::equal(word, keyword, {}, [](char letter) {
+        return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+    });
+}
+
+inline bool is_among(std::string_view word, std::initializer_list<std::string_view> keywords) {
+    return std::ranges::any_of(keywords,
+                               [&](std::string_view keyword) { return is_keyword(word, keyword); });
+}
+
 /// Short and printable, for a message.
 inline std::string quoted_word(std::string_view word) {
     std::string shown(word.substr(0, 40));
@@ -28,11 +53,23 @@ inline std::string quoted_word(std::string_view word) {
 /// Lines end in LF, CRLF or CR, and a backslash before the end joins two.
 class Words {
 public:
-    /// `source` must outlive it.
-    Words(std::string_view source, std::filesystem::path path)
-        : source_(source), path_(std::move(path)), at_(source.starts_with("\xEF\xBB\xBF") ? 3 : 0) {
+    /// `bytes` must outlive it. Only ASCII means anything in a mesh, so any encoding of one byte
+    /// to a letter is read as it is.
+    Words(std::string_view bytes, std::filesystem::path path)
+        : source_(bytes), path_(std::move(path)) {
+        if (wide_encoding_of(bytes) != nullptr) {
+            narrowed_ = narrowed(bytes, path_);
+            source_ = narrowed_;
+        }
+        while (rest().starts_with("\xEF\xBB\xBF")) {
+            at_ += 3;
+        }
     }
 
+    Words(const Words&) = delete;
+    Words& operator=(const Words&) = delete;
+
+    [[nodiscard]] bool was_wide() const { return !narrowed_.empty(); }
     [[nodiscard]] bool at_end() const { return at_ == source_.size(); }
     [[nodiscard]] std::string_view rest() const { return source_.substr(at_); }
 
@@ -77,11 +114,18 @@ public:
     [[nodiscard]] double number(std::string_view word) const {
         const auto value = number_in<double>(word);
         if (!value) {
+            refuse_decimal_comma(word);
             fail(!word.empty() ? quoted_word(word) + " is not a number"
                  : at_end()    ? "it is cut short"
                                : "a number is missing");
         }
         return *value;
+    }
+
+    void refuse_decimal_comma(std::string_view word) const {
+        if (word.find(',') < word.size() - 1 && word.find('.') == std::string_view::npos) {
+            fail(text(quoted_word(word), " is not a number; ", decimal_comma_advice));
+        }
     }
 
     [[noreturn]] void fail(std::string_view problem) const {
@@ -105,9 +149,10 @@ private:
         return after != std::string_view::npos && is_line_end(after);
     }
 
+    std::string narrowed_;
     std::string_view source_;
     std::filesystem::path path_;
-    std::size_t at_;
+    std::size_t at_ = 0;
     std::size_t line_ = 1;
 };
 
