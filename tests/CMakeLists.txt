@@ -55,11 +55,29 @@ undine_test_program(test_solver
     FOLDERS core backend grid particles geometry linalg stages simulation
     LIBRARIES undine_emulated_gpu)
 undine_test_program(test_files
-    FOLDERS scene io bake
+    FOLDERS scene io bake fuzz
     LIBRARIES undine::io undine::report undine_emulated_gpu)
 target_include_directories(test_files PRIVATE ${PROJECT_SOURCE_DIR}/apps)
 if(NOT MSVC)
     target_compile_options(test_files PRIVATE -O0)
+endif()
+
+# It takes undine::io's headers and not its library, so that every parser is instrumented.
+if(UNDINE_FUZZ)
+    add_executable(undine_fuzz fuzz/fuzz.cpp)
+    target_compile_definitions(undine_fuzz PRIVATE
+        UNDINE_LIBFUZZER UNDINE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" _GLIBCXX_ASSERTIONS)
+    target_include_directories(undine_fuzz PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+    target_include_directories(undine_fuzz SYSTEM PRIVATE
+        ${UNDINE_XXHASH_INCLUDE_DIR} ${UNDINE_STB_INCLUDE_DIR})
+    set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+    target_compile_options(undine_fuzz PRIVATE ${sanitizers})
+    target_link_options(undine_fuzz PRIVATE ${sanitizers})
+    find_package(fmt REQUIRED CONFIG)
+    find_package(Iconv REQUIRED)
+    find_package(tomlplusplus REQUIRED CONFIG)
+    target_link_libraries(undine_fuzz PRIVATE undine::undine fmt::fmt Iconv::Iconv
+        tomlplusplus::tomlplusplus ${UNDINE_XXHASH_LIBRARY})
 endif()
 
 # These compile solvers of their own, so only ./dev test --full builds them.
