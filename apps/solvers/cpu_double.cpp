@@ -4,8 +4,7 @@
 namespace undine {
 
 template detail::SolveResult detail::solve_in_double<Cpu, 8>(const detail::DoubleSystem&,
-                                                             const detail::PoissonSetUp&,
-                                                             const detail::SolveLimits&, bool);
+                                                             const detail::SolveLimits&);
 template class detail::Solver<detail::Config<double, Cpu, 8>>;
 template class Simulation<double, Cpu>;
 template std::unique_ptr<detail::AnySimulation>

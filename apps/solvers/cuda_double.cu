@@ -4,8 +4,7 @@
 namespace undine {
 
 template detail::SolveResult detail::solve_in_double<Cuda, 8>(const detail::DoubleSystem&,
-                                                              const detail::PoissonSetUp&,
-                                                              const detail::SolveLimits&, bool);
+                                                              const detail::SolveLimits&);
 template detail::DeviceInfo detail::describe_device<Cuda>();
 template class detail::Solver<detail::Config<double, Cuda, 8>>;
 template class Simulation<double, Cuda>;

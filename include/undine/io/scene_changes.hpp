@@ -80,6 +80,7 @@ inline OrderedJson keys_that_matter(Scene scene) {
     scene.output.pinning = {};
     scene.output.pinned_budget = 0;
     std::ranges::sort(scene.output.channels);
+    std::ranges::sort(scene.output.fields);
     return encode_scene(scene);
 }
 

@@ -179,6 +179,24 @@ private:
         });
     }
 
+    /// A consistency and a viscosity are rivals too, though they stand in different tables.
+    void decode_liquid(const Node& table, Liquid& liquid, const std::string& path) {
+        decode_table(table, liquid, path);
+        if (!liquid.rheology.consistency) {
+            return;
+        }
+        const int priority = find_member(*find_member(table, "rheology"), "consistency")->priority;
+        declare(liquid, [&]<class T>(const Key& key, T& member) {
+            if constexpr (is_optional<T>) {
+                const Node* rival = member ? find_member(table, key.name) : nullptr;
+                if (rival != nullptr && key.one_of == "viscosity" && rival->priority != priority) {
+                    rival->priority > priority ? liquid.rheology.consistency.reset()
+                                               : member.reset();
+                }
+            }
+        });
+    }
+
     template <class T, std::size_t Size>
     void decode_array(const Node& node, const Key& key, std::array<T, Size>& array,
                       const std::string& path) {
@@ -260,6 +278,16 @@ private:
                 const std::string at = element_path(path, value.size());
                 decode(element, key, value.emplace_back(), at);
             }
+        } else if constexpr (is_map<T>) {
+            expect(node.kind == Node::Kind::table,
+                   text("tables, each headed [", key.name, ".NAME] in TOML"), node, path);
+            for (const Node& member : node.children) {
+                if (member.kind != Node::Kind::null) {
+                    decode(member, key, value[member.name], member_path(path, member.name));
+                }
+            }
+        } else if constexpr (std::same_as<T, Liquid>) {
+            decode_liquid(node, value, path);
         } else if constexpr (is_fixed_array<T>) {
             decode_array(node, key, value, path);
         } else if constexpr (std::same_as<T, Side>) {

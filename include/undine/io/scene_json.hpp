@@ -21,6 +21,12 @@ template <class T> OrderedJson encode_json(const T& value) {
             list.push_back(encode_json(element));
         }
         return list;
+    } else if constexpr (is_map<T>) {
+        OrderedJson table = OrderedJson::object();
+        for (const auto& [name, element] : value) {
+            table[name] = encode_json(element);
+        }
+        return table;
     } else if constexpr (Declared<T>) {
         if constexpr (std::same_as<T, Side>) {
             if (!value.friction && peak_of(value.velocity) == 0) {

@@ -7,6 +7,9 @@
 namespace undine {
 namespace detail {
 
+template <class T>
+concept ListOfChoices = is_list<T> && std::is_enum_v<typename T::value_type>;
+
 template <class T> constexpr std::string_view type_name() {
     if constexpr (is_animated<T>) {
         return type_name<typename T::value_type>();
@@ -14,10 +17,12 @@ template <class T> constexpr std::string_view type_name() {
         return "file";
     } else if constexpr (std::same_as<T, std::vector<Vector>>) {
         return "vectors";
-    } else if constexpr (std::same_as<T, std::vector<Attribute>>) {
+    } else if constexpr (ListOfChoices<T>) {
         return "choices";
     } else if constexpr (is_list<T>) {
         return "tables";
+    } else if constexpr (is_map<T>) {
+        return "named_tables";
     } else if constexpr (Declared<T>) {
         return "table";
     } else if constexpr (std::same_as<T, Vector>) {
@@ -50,8 +55,8 @@ inline OrderedJson range_json(const Range& range) {
 template <class T> OrderedJson choices_json() {
     if constexpr (std::same_as<T, SidePair>) {
         return choices(SideKind{});
-    } else if constexpr (std::same_as<T, std::vector<Attribute>>) {
-        return choices(Attribute{});
+    } else if constexpr (ListOfChoices<T>) {
+        return choices(typename T::value_type{});
     } else if constexpr (std::is_enum_v<T>) {
         return choices(T{});
     } else {
@@ -84,6 +89,8 @@ void describe_key(const Key& key, const T& initial, bool has_default, const std:
         keys.push_back(std::move(entry));
         if constexpr (type_name<T>() == "tables" || type_name<T>() == "sides") {
             describe_table(typename T::value_type{}, path, keys);
+        } else if constexpr (is_map<T>) {
+            describe_table(typename T::mapped_type{}, path, keys);
         } else if constexpr (Declared<T>) {
             describe_table(initial, path, keys);
         }

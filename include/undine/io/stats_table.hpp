@@ -41,6 +41,9 @@ inline std::string stats_row(const FrameStats& stats) {
     row["cfl"] = stats.cfl;
     row["pressure_iterations"] = stats.pressure_iterations;
     row["density_iterations"] = stats.density_iterations;
+    row["viscosity_mode"] = stats.viscosity_mode;
+    row["viscosity_iterations"] = stats.viscosity_iterations;
+    row["rheology_iterations"] = stats.rheology_iterations;
     row["residual"] = stats.residual;
     row["divergence"] = stats.divergence;
     row["route"] = stats.route;

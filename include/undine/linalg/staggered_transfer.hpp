@@ -134,9 +134,9 @@ public:
         coarse_.assign(backend, stage, groups_.keys, period);
         children_.resize(8 * (std::size_t{1} + coarse_.count()));
         parent_.resize_zeroed(fine.count() + 1);
-        backend.map(stage, children_.size(),
-                    FindChildren{fine.index(), coarse_.index().keys, children_.data(),
-                                 parent_.data()});
+        backend.map(
+            stage, children_.size(),
+            FindChildren{fine.index(), coarse_.index().keys, children_.data(), parent_.data()});
         exists_.resize(fine.field_size());
         for (FaceFields<C>& relay : relays_) {
             relay.resize(fine.field_size());

@@ -265,10 +265,10 @@ private:
         backend.template for_cells<Real>(stage, all,
                                          FindMobility<Real>{matrix_.view(), constraint_.aperture,
                                                             response_.out(), local_.out()});
-        backend.template for_cells<Real>(
-            stage, all,
-            AssembleSchur<Real>{constraint_.level_set, response_.in(), local_.in(),
-                                schur.coupling.out(), schur.leak.data(), scale_.data()});
+        backend.template for_cells<Real>(stage, all,
+                                         AssembleSchur<Real>{constraint_.level_set, response_.in(),
+                                                             local_.in(), schur.coupling.out(),
+                                                             schur.leak.data(), scale_.data()});
         poisson_.set_up(backend, stage, *topology_, options_.pressure);
     }
 

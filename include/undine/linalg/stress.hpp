@@ -120,8 +120,9 @@ template <class Real> struct SweepFaces {
             const Lane own = site.load(x[a]);
             const Lane right = b[0] != nullptr ? site.load(b[a]) : zero;
             const Lane step =
-                Lane(gain) * (right - (site.load(matrix.mass[a]) + site.load(matrix.leak[a])) * own -
-                              matrix.resistance(site, x, a));
+                Lane(gain) *
+                (right - (site.load(matrix.mass[a]) + site.load(matrix.leak[a])) * own -
+                 matrix.resistance(site, x, a));
             site.store(to[a], relaxes ? own + inverse * step : select(inverse > zero, step, zero));
         }
     }

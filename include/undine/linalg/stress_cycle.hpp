@@ -120,10 +120,10 @@ public:
         const auto x_of = [&](int at) -> FaceFields<C>& { return at == 0 ? x : levels_[at].x; };
         const auto add = [&](int at, bool scales, double factor, const Vec3<const Real*>& from,
                              const Vec3<const Real*>& change) {
-            backend.template for_cells<Real>(
-                stage_, matrix(at).bricks(),
-                AddOnUnknowns<Real>{matrix(at).view().inverse, scales, static_cast<Real>(factor),
-                                    from, change, x_of(at).out()});
+            backend.template for_cells<Real>(stage_, matrix(at).bricks(),
+                                             AddOnUnknowns<Real>{matrix(at).view().inverse, scales,
+                                                                 static_cast<Real>(factor), from,
+                                                                 change, x_of(at).out()});
         };
         const auto smooth = [&](int at, std::size_t first_step) {
             Level& level = levels_[at];

@@ -26,9 +26,9 @@ struct CarreauYasuda {
     double sharpness = 2;
 
     double operator()(double rate) const {
-        return at_infinity + (at_rest - at_infinity) *
-                                 std::pow(1 + std::pow(time_constant * rate, sharpness),
-                                          (flow_index - 1) / sharpness);
+        return at_infinity +
+               (at_rest - at_infinity) * std::pow(1 + std::pow(time_constant * rate, sharpness),
+                                                  (flow_index - 1) / sharpness);
     }
 };
 

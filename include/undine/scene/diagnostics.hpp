@@ -9,9 +9,10 @@
 namespace undine::detail {
 
 /// The longest stable step (Brackbill, Kothe and Zemach 1992); infinite without surface tension.
-inline double capillary_step(const Liquid& liquid, double cell_size) {
-    return std::sqrt(liquid.density * std::pow(cell_size, 3) /
-                     (2 * std::numbers::pi * std::max(liquid.surface_tension, 1e-300)));
+inline double capillary_step(const Scene& scene, double cell_size) {
+    const double tension = highest_among_liquids(
+        scene, [](const Liquid& liquid) { return liquid.surface_tension / liquid.density; });
+    return std::sqrt(std::pow(cell_size, 3) / (2 * std::numbers::pi * std::max(tension, 1e-300)));
 }
 
 /// m/s: the fastest emitter, after falling as far as the domain and the bake's length allow.
@@ -43,15 +44,25 @@ inline void warn_of_steps(const Scene& scene, double cell_size, std::vector<Even
                          " m/s, which at this cell size needs about ", std::setprecision(9),
                          std::ceil(steps), " substeps a frame")});
     }
-    if (const double steps = frame / capillary_step(scene.liquid, cell_size); steps > allowed / 2) {
+    if (const double steps = frame / capillary_step(scene, cell_size); steps > allowed / 2) {
         warnings.push_back({"capillary", text("surface tension at this cell size needs about ",
                                               std::ceil(steps), " substeps a frame")});
     }
-    if (const double passes =
-            viscous_passes(scene.liquid.viscosity * frame / (cell_size * cell_size));
-        passes > 500) {
-        warnings.push_back({"viscosity_stiffness", text("viscosity at this cell size needs about ",
-                                                        passes, " passes a frame")});
+}
+
+inline void warn_of_viscosity(const Scene& scene, double cell_size, std::vector<Event>& warnings) {
+    const ViscosityMode mode = scene.numerics.viscosity_mode;
+    const double diffusion = highest_viscosity(scene) * peak_of(scene.time.scale) /
+                             (scene.time.fps * cell_size * cell_size);
+    if (mode == ViscosityMode::simple && viscous_passes(diffusion) > 500) {
+        warnings.push_back({"viscosity_stiffness",
+                            text("viscosity_mode \"simple\" may need ", viscous_passes(diffusion),
+                                 " passes a frame at this viscosity and cell size")});
+    }
+    if (mode == ViscosityMode::off &&
+        highest_viscosity(scene) > scene.numerics.viscosity.bypass_below) {
+        warnings.push_back({"viscosity_off",
+                            "numerics.viscosity_mode is \"off\", so thick liquid runs like water"});
     }
 }
 
@@ -103,6 +114,7 @@ inline std::vector<Event> diagnose(const Scene& given, double active_cells) {
                                      " million cells, so the bake will be slow")});
     }
     warn_of_steps(scene, grid.cell_size, warnings);
+    warn_of_viscosity(scene, grid.cell_size, warnings);
     if (const double factor = scale_factor(given); factor < 0.1 || factor > 10) {
         warnings.push_back(
             {"extreme_scale",

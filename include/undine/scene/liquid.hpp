@@ -45,6 +45,7 @@ struct Liquid {
 
 /// m²/s. The slider is logarithmic, from water at 0 to 1000 m²/s at 100.
 inline double viscosity_of_percent(double percent) { return std::pow(10.0, 0.09 * percent - 6); }
+inline double percent_of_viscosity(double viscosity) { return std::log10(1e6 * viscosity) / 0.09; }
 
 namespace detail {
 
@@ -68,7 +69,14 @@ inline double kinematic_viscosity(const Liquid& liquid, const auto& read) {
 }
 
 inline double peak_viscosity(const Liquid& liquid) {
-    return kinematic_viscosity(liquid, [](const Animated<double>& v) { return peak_of(v); });
+    // Not `peak_of`, since a percentage is negative in a scene that has been scaled down.
+    return kinematic_viscosity(liquid, [](const Animated<double>& animated) {
+        double peak = animated.at(0);
+        for (const Keyframe<double>& keyframe : animated.keyframes) {
+            peak = std::max(peak, keyframe.value);
+        }
+        return peak;
+    });
 }
 
 constexpr std::array<std::string_view, 7> choices(RheologyModel /*tag*/) {

@@ -3,6 +3,7 @@
 
 #include <undine/scene/bricks.hpp>
 #include <undine/scene/pressure.hpp>
+#include <undine/scene/viscosity.hpp>
 
 #include <array>
 #include <cstdint>
@@ -28,6 +29,9 @@ struct Numerics {
     Transfer transfer = Transfer::apic;
     std::optional<double> pic_blend{};
     PressureSettings pressure{};
+    ViscosityMode viscosity_mode = ViscosityMode::automatic;
+    ViscositySettings viscosity{};
+    RheologySettings rheology{};
     DensityProjection density_projection{};
     BrickSettings bricks{};
     Fallback fallback = Fallback::warn;
@@ -95,6 +99,13 @@ void declare(Is<Numerics> auto& numerics, auto&& visit) {
                          "0.05 for FLIP."},
           numerics.pic_blend);
     visit(Key{.name = "pressure", .meaning = "The pressure solve."}, numerics.pressure);
+    visit(Key{.name = "viscosity_mode",
+              .meaning = "How viscosity is solved. Auto takes the cheapest that is accurate, in "
+                         "each substep."},
+          numerics.viscosity_mode);
+    visit(Key{.name = "viscosity", .meaning = "The viscous solve."}, numerics.viscosity);
+    visit(Key{.name = "rheology", .meaning = "The iterations for liquids that are not Newtonian."},
+          numerics.rheology);
     visit(Key{.name = "density_projection",
               .meaning = "Holds volume by moving particles towards an even density."},
           numerics.density_projection);

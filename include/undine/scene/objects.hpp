@@ -15,6 +15,7 @@ struct Emitter : Object {
     std::optional<double> stop{};
     double inherit = 0;
     Vector color{1, 1, 1};
+    std::optional<std::string> material{};
 };
 
 /// Friction that differs with direction, as on brushed metal.
@@ -94,6 +95,8 @@ void declare(Is<Emitter> auto& emitter, auto&& visit) {
               .range = between(0, 1),
               .meaning = "Red, green and blue, if output.channels has color."},
           emitter.color);
+    visit(Key{.name = "material", .meaning = "The name of one of materials; liquid if not given."},
+          emitter.material);
 }
 
 void declare(Is<Grain> auto& grain, auto&& visit) {

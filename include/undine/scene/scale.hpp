@@ -11,6 +11,20 @@ namespace detail {
 
 constexpr std::array<std::string_view, 2> choices(Quality /*tag*/) { return {"final", "preview"}; }
 
+/// Multiplies the two spellings of viscosity that are not proportional to it.
+inline void scale_undeclared(Liquid& liquid, double factor) {
+    if (auto& percent = liquid.viscosity_percent) {
+        const double more = percent_of_viscosity(factor * viscosity_of_percent(0));
+        percent->value += more;
+        for (Keyframe<double>& keyframe : percent->keyframes) {
+            keyframe.value += more;
+        }
+    }
+    if (RheologyLaw& law = liquid.rheology.law; law && factor != 1) {
+        law = [given = law, factor](double rate) { return factor * given(rate); };
+    }
+}
+
 /// Multiplies each number by the power of `factor` that its key declares.
 template <class T> void rescale(T& value, double factor, int power) {
     if constexpr (is_optional<T>) {
@@ -21,6 +35,10 @@ template <class T> void rescale(T& value, double factor, int power) {
         for (auto& element : value) {
             rescale(element, factor, power);
         }
+    } else if constexpr (is_map<T>) {
+        for (auto& entry : value) {
+            rescale(entry.second, factor, power);
+        }
     } else if constexpr (is_animated<T>) {
         rescale(value.value, factor, power);
         for (auto& keyframe : value.keyframes) {
@@ -29,6 +47,9 @@ template <class T> void rescale(T& value, double factor, int power) {
     } else if constexpr (Declared<T>) {
         declare(value,
                 [&](const Key& key, auto& member) { rescale(member, factor, key.scale_power); });
+        if constexpr (std::same_as<T, Liquid>) {
+            scale_undeclared(value, factor * factor);
+        }
     } else if constexpr (std::same_as<T, double>) {
         value *= std::pow(factor, power);
     }

@@ -3,6 +3,7 @@
 
 #include <undine/scene/domain.hpp>
 #include <undine/scene/forces.hpp>
+#include <undine/scene/liquid.hpp>
 #include <undine/scene/numerics.hpp>
 #include <undine/scene/objects.hpp>
 
@@ -15,14 +16,6 @@ struct Time {
     int frames = 48;
     Animated<double> scale{1};
     double pre_roll = 0;
-};
-
-struct Liquid {
-    double density = 1000;
-    double viscosity = 0;
-    double surface_tension = 0;
-    double friction = 0;
-    double friction_speed = 0.05;
 };
 
 enum class ScaleBehavior : std::uint8_t { physical, cinematic };
@@ -53,11 +46,14 @@ enum class Pinning : std::uint8_t { automatic, on, off };
 
 enum class Attribute : std::uint8_t { id, age, source, color };
 
+enum class GridField : std::uint8_t { pressure, velocity, shear_rate, viscosity, stress };
+
 struct Output {
     bool lossless = false;
     Pinning pinning = Pinning::automatic;
     double pinned_budget = 256;
     std::vector<Attribute> channels{};
+    std::vector<GridField> fields{};
 };
 
 struct BakeSettings {
@@ -72,6 +68,7 @@ struct Scene {
     Domain domain{};
     Forces forces{};
     Liquid liquid{};
+    std::map<std::string, Liquid> materials{};
     Scale scale{};
     Numerics numerics{};
     ParticleSettings particles{};
@@ -105,35 +102,6 @@ void declare(Is<Time> auto& time, auto&& visit) {
               .range = between(0, 1e5),
               .meaning = "Physics before frame 0, with everything as it is at time 0."},
           time.pre_roll);
-}
-
-void declare(Is<Liquid> auto& liquid, auto&& visit) {
-    visit(Key{.name = "density",
-              .unit = "kg/m^3",
-              .range = between(1e-3, 1e6),
-              .meaning = "Mass per volume. It scales pressure."},
-          liquid.density);
-    visit(Key{.name = "viscosity",
-              .unit = "m^2/s",
-              .range = between(0, 1e3),
-              .scale_power = 2,
-              .meaning = "Kinematic viscosity."},
-          liquid.viscosity);
-    visit(Key{.name = "surface_tension",
-              .unit = "N/m",
-              .range = between(0, 1e6),
-              .scale_power = 3,
-              .meaning = "0.072 for water."},
-          liquid.surface_tension);
-    visit(friction_key("For walls and colliders that give none."), liquid.friction);
-    visit(
-        Key{.name = "friction_speed",
-            .unit = "m/s",
-            .range = above_zero(1e6),
-            .scale_power = 1,
-            .meaning =
-                "At friction 0.5, a wall's stress is this times density times the speed of slip."},
-        liquid.friction_speed);
 }
 
 constexpr std::array<std::string_view, 2> choices(ScaleBehavior /*tag*/) {
@@ -221,6 +189,14 @@ inline bool has_channel(const Output& output, Attribute attribute) {
     return std::ranges::count(output.channels, attribute) > 0;
 }
 
+constexpr std::array<std::string_view, 5> choices(GridField /*tag*/) {
+    return {"pressure", "velocity", "shear_rate", "viscosity", "stress"};
+}
+
+inline bool has_field(const Output& output, GridField field) {
+    return std::ranges::count(output.fields, field) > 0;
+}
+
 void declare(Is<Output> auto& output, auto&& visit) {
     visit(
         Key{.name = "lossless",
@@ -237,6 +213,8 @@ void declare(Is<Output> auto& output, auto&& visit) {
           output.pinned_budget);
     visit(Key{.name = "channels", .meaning = "What particles carry besides position and velocity."},
           output.channels);
+    visit(Key{.name = "fields", .meaning = "What is kept of the grid, in the liquid's cells."},
+          output.fields);
 }
 
 void declare(Is<BakeSettings> auto& bake, auto&& visit) {
@@ -258,17 +236,6 @@ void declare(Is<BakeSettings> auto& bake, auto&& visit) {
           bake.memory_budget);
 }
 
-inline double friction_of(const Scene& scene, const Side& side) {
-    return side.kind == SideKind::wall
-               ? side.friction.value_or(scene.domain.friction.value_or(scene.liquid.friction))
-               : 0;
-}
-
-inline bool rubs(const Scene& scene, const Collider& collider) {
-    return collider.friction.value_or(scene.liquid.friction) > 0 || collider.capture_speed > 0 ||
-           (collider.grain && collider.grain->friction > 0);
-}
-
 void declare(Is<Scene> auto& scene, auto&& visit) {
     visit(Key{.name = "version", .range = between(1, 1), .meaning = "The scene format's version."},
           scene.version);
@@ -276,6 +243,8 @@ void declare(Is<Scene> auto& scene, auto&& visit) {
     visit(Key{.name = "domain", .meaning = "The box that liquid lives in."}, scene.domain);
     visit(Key{.name = "forces", .meaning = "Forces on all liquid."}, scene.forces);
     visit(Key{.name = "liquid", .meaning = "The liquid; water by default."}, scene.liquid);
+    visit(Key{.name = "materials", .meaning = "Further liquids, by name, for emitters to give."},
+          scene.materials);
     visit(Key{.name = "scale", .meaning = "What a change of the domain's size means."},
           scene.scale);
     visit(Key{.name = "numerics", .meaning = "Time steps, transfers and solves."}, scene.numerics);

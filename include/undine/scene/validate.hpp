@@ -2,7 +2,7 @@
 #pragma once
 
 #include <undine/scene/grid_spec.hpp>
-#include <undine/scene/validate_objects.hpp>
+#include <undine/scene/validate_liquids.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -78,9 +78,6 @@ inline double scale_factor(const Scene& scene) {
                                              : scale.reference_extent.value_or(1));
 }
 
-/// Explicit diffusion is stable up to a sixth in each pass.
-inline double viscous_passes(double diffusion) { return std::ceil(8 * diffusion); }
-
 inline void validate_scale(const Scene& scene) {
     const Scale& scale = scene.scale;
     if (scale.behavior == ScaleBehavior::physical) {
@@ -139,13 +136,16 @@ inline void validate_probes(const Scene& scene) {
     validate_names(scene.probe, "probe");
 }
 
-inline void validate_viscosity(const Scene& scene) {
-    const double diffusion = scene.liquid.viscosity *
-                             std::pow(scale_factor(scene) / cell_size_of(scene.domain), 2) *
-                             peak_of(scene.time.scale) / scene.time.fps;
-    require_key(viscous_passes(diffusion) <= max_steps_per_frame, "liquid", "viscosity",
-                text("needs ", viscous_passes(diffusion),
-                     " passes a frame at this cell size, and the most is ", max_steps_per_frame));
+inline void validate_explicit_passes(const Scene& scene) {
+    const double passes = viscous_passes(
+        highest_viscosity(scene) * std::pow(scale_factor(scene) / cell_size_of(scene.domain), 2) *
+        peak_of(scene.time.scale) / scene.time.fps);
+    require_key(scene.numerics.viscosity_mode != ViscosityMode::simple ||
+                    passes <= max_steps_per_frame,
+                "numerics", "viscosity_mode",
+                text("is \"simple\", which may need ", passes,
+                     " passes a frame at this viscosity and cell size, and the most is ",
+                     max_steps_per_frame, "; use \"auto\""));
 }
 
 inline void validate_for_device(const Numerics& numerics) {
@@ -189,7 +189,8 @@ UNDINE_SHARED void validate(const Scene& scene) {
     detail::validate_keys(scene, {});
     detail::validate_domain(scene.domain);
     detail::validate_scale(scene);
-    detail::validate_viscosity(scene);
+    detail::validate_liquids(scene);
+    detail::validate_explicit_passes(scene);
     detail::require_key(scene.particles.color_mixing == 0 ||
                             detail::has_channel(scene.output, Attribute::color),
                         "particles", "color_mixing", "needs \"color\" in output.channels");

@@ -87,6 +87,10 @@ template <class T> void validate_value(const Key& key, const T& value, const std
         for (std::size_t index = 0; index < value.size(); ++index) {
             validate_value(key, value[index], element_path(path, index));
         }
+    } else if constexpr (is_map<T>) {
+        for (const auto& [name, element] : value) {
+            validate_value(key, element, member_path(path, name));
+        }
     } else if constexpr (Declared<T>) {
         validate_keys(value, path);
     } else if constexpr (is_animated<T>) {

@@ -51,6 +51,15 @@ struct RheologySettings {
 
 namespace detail {
 
+/// Of the method in effect, where `automatic` stands for its bypass.
+inline bool is_applied(ViscosityMode mode) { return mode > ViscosityMode::off; }
+inline bool is_on_grid(ViscosityMode mode) {
+    return is_applied(mode) && mode <= ViscosityMode::stokes;
+}
+inline bool has_full_stress(ViscosityMode mode) {
+    return is_on_grid(mode) && mode != ViscosityMode::advanced;
+}
+
 /// What a preset decides, where the scene does not.
 struct ViscosityEffort {
     double tolerance;
@@ -75,8 +84,9 @@ inline ViscosityEffort effort_of(const ViscositySettings& viscosity,
 }
 
 constexpr std::array<std::string_view, 8> choices(ViscosityMode /*tag*/) {
-    return {"auto",   "off", "simple", "advanced", "pro_strain_rate", "stokes", "weighted_implicit",
-            "smoothing"};
+    return {
+        "auto",     "off", "simple", "advanced", "pro_strain_rate", "stokes", "weighted_implicit",
+        "smoothing"};
 }
 constexpr std::array<std::string_view, 4> choices(ViscosityPreset /*tag*/) {
     return {"fast", "balanced", "quality", "thick_exact"};

@@ -304,7 +304,10 @@ void Simulation<Real, Backend, BrickSize>::take_snapshot(detail::Snapshot& snaps
     std::size_t next = 0;
     snapshot.channels.resize(solver_->particles().channels().size());
     for (const auto& from : solver_->particles().channels()) {
-        if (from.name == detail::affine_channel) {
+        // Mixed liquids carry their source whether or not it is asked for.
+        if (from.name == detail::affine_channel ||
+            (from.name == detail::channel_name(Attribute::source) &&
+             !detail::has_channel(scene().output, Attribute::source))) {
             snapshot.channels.pop_back();
             continue;
         }

@@ -172,7 +172,7 @@ UNDINE_SHARED Estimate estimate(const Scene& given, std::size_t real_size) {
     // A particle has its channels, spare ones to sort through, and 14 bytes of sort keys and order.
     const double channels =
         std::array{16, 9, 7}[static_cast<std::size_t>(scene.numerics.transfer)] +
-        attribute_components(scene.output);
+        attribute_components(carried_by(scene));
     constexpr double fields = 37;
     const double particles = liquid.cells * scene.particles.per_cell;
     const auto real = static_cast<double>(real_size);

@@ -23,7 +23,7 @@ inline void add_warning(FrameStats& stats, std::string_view code, std::string me
 /// For any substep, even one that failed. `detour` is the frame's furthest so far, from -1.
 inline void record_routes(FrameStats& stats, int& detour, const SubstepResult& result) {
     add_events(stats, result.events);
-    for (const RoutedSolve* solve : {&result.pressure, &result.density}) {
+    for (const RoutedSolve* solve : result.solves()) {
         stats.retries += solve->retries;
         if (solve->detour > detour && !solve->route.empty()) {
             detour = solve->detour;
@@ -34,22 +34,42 @@ inline void record_routes(FrameStats& stats, int& detour, const SubstepResult& r
 }
 
 [[noreturn]] inline void throw_failure(const SubstepResult& result, double time) {
-    const bool pressure = !result.pressure.result.converged();
-    const RoutedSolve& solve = pressure ? result.pressure : result.density;
-    throw SolveError(text("at ", time, " s the ", pressure ? "pressure" : "density", " solve by ",
-                          solve.route, " ", outcome_text(solve.result),
-                          solve.refusal.empty() ? text(" after ", solve.retries,
-                                                       solve.retries == 1 ? " retry" : " retries")
-                                                : ", and " + solve.refusal,
-                          solve.result.status == SolveStatus::not_finite
-                              ? "; shorter steps (numerics.cfl, numerics.dt) may help"
-                              : "; raise numerics.pressure.max_iterations"));
+    const RoutedSolve& solve = *result.failure();
+    throw SolveError(
+        text("at ", time, " s the ", solve.stage, " solve by ", solve.route, " ",
+             outcome_text(solve.result),
+             solve.refusal.empty()
+                 ? text(" after ", solve.retries, solve.retries == 1 ? " retry" : " retries")
+                 : ", and " + solve.refusal,
+             solve.result.status == SolveStatus::not_finite
+                 ? "; shorter steps (numerics.cfl, numerics.dt) may help"
+             : &solve == &result.viscous.solve ? "; raise numerics.viscosity.max_iterations"
+                                               : "; raise numerics.pressure.max_iterations"));
 }
 
 inline void record_ledger(FrameStats& stats, const Ledger& ledger, double particle_volume) {
     stats.emitted += particle_volume * static_cast<double>(ledger.emitted);
     stats.drained += particle_volume * static_cast<double>(ledger.drained);
     stats.lost += particle_volume * static_cast<double>(ledger.lost);
+}
+
+/// `share` is the substep's in the frame's means.
+inline void record_viscosity(FrameStats& stats, const ViscousWork& work, double share) {
+    const std::string mode(work.mode == ViscosityMode::automatic
+                               ? "bypass"
+                               : choices(work.mode)[static_cast<std::size_t>(work.mode)]);
+    if (stats.viscosity_mode.find(mode) == std::string::npos) {
+        stats.viscosity_mode += (stats.viscosity_mode.empty() ? "" : "+") + mode;
+    }
+    stats.viscosity_iterations = mix<double>(stats.viscosity_iterations, work.iterations, share);
+    stats.rheology_iterations =
+        mix<double>(stats.rheology_iterations, work.rheology_iterations, share);
+    if (work.solve.result.stopped_at_rounding) {
+        add_warning(stats, "rounding_floor",
+                    text("rounding stops the viscous solve at a relative residual of ",
+                         work.solve.result.relative_residual,
+                         ", above numerics.viscosity.tolerance"));
+    }
 }
 
 /// `speed` is the top speed after the substep.
@@ -60,13 +80,17 @@ inline void record_substep(FrameStats& stats, const Numerics& numerics, double c
     const double share = 1.0 / ++stats.substeps;
     const double cfl = speed * dt / cell_size;
     stats.cfl = std::max(stats.cfl, cfl);
-    stats.pressure_iterations = mix<double>(stats.pressure_iterations, pressure.iterations, share);
+    const bool twice = !result.correction.route.empty();
+    const SolveResult& last = twice ? result.correction.result : pressure;
+    stats.pressure_iterations =
+        mix(stats.pressure_iterations, (pressure.iterations + last.iterations) / 2.0, share);
+    record_viscosity(stats, result.viscous, share);
     stats.density_iterations =
         mix<double>(stats.density_iterations, result.density.result.iterations, share);
     stats.residual = std::max(stats.residual, pressure.relative_residual);
     stats.divergence =
-        std::max(stats.divergence, pressure.residual_norm /
-                                       std::sqrt(std::max(result.liquid_cells, 1.0)) / cell_size);
+        std::max(stats.divergence,
+                 last.residual_norm / std::sqrt(std::max(result.liquid_cells, 1.0)) / cell_size);
 
     if (plan.substeps_wanted > 0) {
         add_warning(stats, "substep_cap",

@@ -86,7 +86,8 @@ template <class C> struct HostCopies {
 };
 
 template <class Copies, class C>
-SolveResult solve_copies(BackendOf<C>& backend, const OwnSystem<C>& own, const SolveLimits& limits) {
+SolveResult solve_copies(BackendOf<C>& backend, const OwnSystem<C>& own,
+                         const SolveLimits& limits) {
     const Topology<C>& topology = *own.topology;
     typename Copies::template Store<BrickKey> keys;
     std::vector<typename Copies::template Store<double>> fields(own.fields.size());

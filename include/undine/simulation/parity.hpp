@@ -77,7 +77,7 @@ inline Scene parity_shot() {
     scene.field[0].wavelength = 0.1;
     scene.forces.drag = 1;
     scene.forces.vorticity.strength = 1;
-    scene.liquid = {1000, 1e-3, 0.1, 0.5};
+    scene.liquid = {.viscosity = 1e-3, .surface_tension = 0.1, .friction = 0.5};
     scene.particles.separation.iterations = 1;
     scene.particles.refill = scene.particles.reseed = true;
     scene.particles.color_mixing = 5;

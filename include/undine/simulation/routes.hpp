@@ -182,9 +182,9 @@ private:
     }
 
     static Route after(Link link, const Route& route) {
-        return link == Link::relax
-                   ? route
-                   : Route{route.preconditioner, false, link != Link::to_double, link == Link::to_cpu};
+        return link == Link::relax ? route
+                                   : Route{route.preconditioner, false, link != Link::to_double,
+                                           link == Link::to_cpu};
     }
 
     static std::string backend_name(const Route& route) {

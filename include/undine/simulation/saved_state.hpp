@@ -40,6 +40,9 @@ void visit_figures(Is<Progress> auto& progress, Is<FrameStats> auto& stats, cons
     visit("stats.route", stats.route);
     visit("stats.route_reason", stats.route_reason);
     visit("stats.retries", stats.retries);
+    visit("stats.viscosity_mode", stats.viscosity_mode);
+    visit("stats.viscosity_iterations", stats.viscosity_iterations);
+    visit("stats.rheology_iterations", stats.rheology_iterations);
 }
 
 void visit_event(const std::string& name, Is<Event> auto& event, const auto& visit) {

@@ -5,10 +5,9 @@
 #include <undine/particles/rebin.hpp>
 #include <undine/simulation/estimate.hpp>
 #include <undine/simulation/frame_outlet.hpp>
-#include <undine/simulation/routes.hpp>
-#include <undine/stages/density.hpp>
-
 #include <undine/simulation/time_step.hpp>
+#include <undine/simulation/viscous_step.hpp>
+#include <undine/stages/density.hpp>
 #include <undine/stages/extend_velocity.hpp>
 #include <undine/stages/forces.hpp>
 #include <undine/stages/friction.hpp>
@@ -21,7 +20,6 @@
 #include <undine/stages/release.hpp>
 #include <undine/stages/sources.hpp>
 #include <undine/stages/surface_tension.hpp>
-#include <undine/stages/viscosity.hpp>
 #include <undine/stages/vorticity.hpp>
 #include <undine/stages/wall_motion.hpp>
 
@@ -47,14 +45,27 @@ struct Clock {
 
 struct SubstepResult {
     RoutedSolve pressure;
+    ViscousWork viscous;
+    RoutedSolve correction; ///< The pressure solve after viscosity.
     RoutedSolve density;
     double liquid_cells = 0;
     Ledger ledger;
     std::vector<Event> events;
 
-    /// If not, nothing that lasts has changed.
-    [[nodiscard]] bool succeeded() const {
-        return pressure.result.converged() && density.result.converged();
+    [[nodiscard]] std::array<const RoutedSolve*, 4> solves() const {
+        return {&pressure, &viscous.solve, &correction, &density};
+    }
+
+    [[nodiscard]] bool succeeded() const { return failure() == nullptr; }
+
+    /// If there is one, nothing that lasts has changed.
+    [[nodiscard]] const RoutedSolve* failure() const {
+        for (const RoutedSolve* solve : solves()) {
+            if (!solve->result.converged()) {
+                return solve;
+            }
+        }
+        return nullptr;
     }
 };
 
@@ -67,11 +78,13 @@ public:
           sources_(scene_), activation_(spec_, scene.numerics.bricks, 1 / scene.time.fps),
           walls_(up_of(scene_.forces.gravity.at(0)), scene.numerics.pressure.solids,
                  flatness_for(colliders_.bodies())),
-          routes_(scene.numerics) {
+          mixture_(scene_), routes_(scene.numerics),
+          viscosity_(scene_, {backend_, topology_, walls_, particles_, grid_, pressure_, routes_}) {
+        grid_.keeps = fields_kept_by(scene);
         if (scene.numerics.transfer == Transfer::apic) {
             particles_.add_channel(std::string(affine_channel), 9);
         }
-        add_attributes(scene.output, particles_);
+        add_attributes(scene, particles_);
     }
 
     Solver(const Solver&) = delete;
@@ -140,8 +153,20 @@ public:
     [[nodiscard]] FrameOutlet<C>& outlet() { return outlet_; }
 
 private:
-    PressureMedium<RealOf<C>> push_on_grid(const Span& span, const BodyForces& forces,
-                                           const StepScales& step);
+    /// What the forces leave for the solves and the particles.
+    struct Pushed {
+        PressureMedium<RealOf<C>> medium;
+        Vec3<const RealOf<C>*> mobility{}; ///< See `Friction`.
+        bool measures_viscosity = false;
+    };
+
+    Pushed push_on_grid(const Span& span, const BodyForces& forces, const StepScales& step,
+                        ViscosityMode& mode);
+    bool find_velocity(const StepScales& step, const Pushed& pushed, SubstepResult& result);
+    bool solve(const PoissonProblem<C>& problem, RoutedSolve& routed, std::vector<Event>& events) {
+        routed = routes_.solve(backend_, pressure_.solver(), problem, events);
+        return routed.result.converged();
+    }
     void settle(const Span& span, SubstepResult& result);
     void measure_particles();
     void lay_bricks(bool walls_moved);
@@ -181,6 +206,7 @@ private:
     Activation<C> activation_;
     Walls<C> walls_;
     LiquidGrid<C> grid_;
+    Mixture<C> mixture_;
     WallMotion<C> wall_motion_;
     Friction<C> friction_;
     SurfaceTension<C> tension_;
@@ -188,6 +214,7 @@ private:
     Pressure<C> pressure_;
     Density<C> density_;
     Routes<C> routes_;
+    ViscousStep<C> viscosity_;
     FrameOutlet<C> outlet_;
     bool whole_ = true;
 };
@@ -224,11 +251,6 @@ template <class C> StepDemands Solver<C>::demands_until(double end) {
 template <class C> SubstepResult Solver<C>::substep(const Span& span) {
     const Numerics& numerics = scene_.numerics;
     SubstepResult result;
-    const auto solve = [&](RoutedSolve& routed, const PoissonProblem<C>& problem) {
-        routed = routes_.solve(backend_, pressure_.solver(), problem, result.events);
-        return routed.result.converged();
-    };
-
     colliders_.plan(backend_, span, liquid_bounds());
     sources_.plan(backend_, span);
     if (span.dt == 0) {
@@ -242,62 +264,122 @@ template <class C> SubstepResult Solver<C>::substep(const Span& span) {
 
     const BodyForces forces =
         body_forces(scene_.forces, span, fields_.plan(scene_, spec_, span, clock_.physical));
-    const StepScales step{span.dt, spec_.cell_size, scene_.liquid.density, forces.kick,
+    const StepScales step{span.dt, spec_.cell_size, mixture_.view().first.density, forces.kick,
                           top_speed() + length(forces.kick)};
-    const PressureMedium<RealOf<C>> medium = push_on_grid(span, forces, step);
-    pressure_.assemble(backend_, topology_, walls_.aperture(), grid_, medium, numerics.pressure.air,
-                       multigrid_options());
+    const Pushed pushed = push_on_grid(span, forces, step, result.viscous.mode);
+    pressure_.assemble(backend_, topology_, walls_.aperture(), grid_, pushed.medium,
+                       numerics.pressure.air, multigrid_options());
     result.liquid_cells = pressure_.solver().unknowns();
-    if (!solve(result.pressure, pressure_.pose(backend_, numerics.pressure, step, grid_))) {
+    if (!find_velocity(step, pushed, result)) {
         return result;
     }
-    pressure_.apply(backend_, grid_);
     extend_velocity(backend_, walls_.view(), pressure_.faces(), grid_);
-    if (!solve(result.density,
-               density_.pose(backend_, numerics, step, walls_.capacity(), pressure_, grid_))) {
+    if (pushed.measures_viscosity) {
+        viscosity_.finish();
+    }
+    if (!solve(density_.pose(backend_, numerics, step, walls_.capacity(), pressure_, grid_),
+               result.density, result.events)) {
         return result;
     }
     density_.apply(backend_, pressure_, grid_);
 
     whole_ = false; // Up to here, nothing that lasts has changed.
     pressure_.commit(backend_, step, grid_);
+    viscosity_.commit();
+    const auto* thickness = is_applied(result.viscous.mode) ? viscosity_.thickness() : nullptr;
     if (numerics.pressure.release_from_walls) {
-        update_released(backend_, pressure_, step, grid_);
+        update_released(backend_, pressure_, step, thickness, grid_);
     }
     sources_.steer(backend_, span, walls_, grid_.velocity);
     update_attributes(backend_, walls_.view(), scene_.particles, span.dt, particles_, grid_);
     const auto nudge = redistribution_.find(backend_, walls_, scene_.particles, span.dt, particles_,
                                             topology_.field_size());
     grid_to_particles(backend_, walls_.view(), numerics,
-                      {contacts(), forces, medium.lightness, nudge}, span.dt / spec_.cell_size,
-                      grid_, particles_);
+                      {contacts(), forces, pushed.mobility, nudge, thickness},
+                      span.dt / spec_.cell_size, grid_, particles_);
     settle(span, result);
     return result;
 }
 
-/// From `transferred` to `forced`. Returns what else the pressure solve has to know of.
+/// From `transferred` to `forced`. It also chooses the viscous `mode`.
 template <class C>
-PressureMedium<RealOf<C>> Solver<C>::push_on_grid(const Span& span, const BodyForces& forces,
-                                                  const StepScales& step) {
-    const Liquid& liquid = scene_.liquid;
+auto Solver<C>::push_on_grid(const Span& span, const BodyForces& forces, const StepScales& step,
+                             ViscosityMode& mode) -> Pushed {
     const VorticityConfinement& vorticity = scene_.forces.vorticity;
-    PressureMedium<RealOf<C>> medium;
+    Pushed pushed;
+    PressureMedium<RealOf<C>>& medium = pushed.medium;
     medium.wall_velocity = wall_motion_.lay(backend_, walls_, contacts(), grid_);
+    mixture_.measure(backend_, walls_.view(), particles_, grid_);
+    const WallDrag<C> rub = wall_drag(scene_, span, walls_, contacts(), mixture_.view(), grid_);
+    mode = scene_.numerics.viscosity_mode;
+    pushed.measures_viscosity = viscosity_.is_needed(span);
+    if (pushed.measures_viscosity) {
+        mode = viscosity_.prepare(span, rub, medium.wall_velocity,
+                                  sources_.steered(backend_, span, walls_, grid_.velocity));
+        medium.expansion = viscosity_.expansion();
+    }
+
     apply_forces(backend_, walls_, forces, grid_);
     if (const double strength = vorticity.strength.mean(span.from, span.to); strength > 0) {
         confine_vorticity(backend_, walls_, vorticity, strength, span.dt, grid_);
     }
-    apply_viscosity(backend_, walls_, medium.wall_velocity,
-                    liquid.viscosity * span.dt / (spec_.cell_size * spec_.cell_size), grid_);
     // A liquid cell can have a face that no particle has reached.
     extrapolate(backend_, "extrapolate", topology_.bricks(), walls_.aperture(), grid_.forced,
                 grid_.scratch, 1);
-    medium.lightness = friction_.apply(backend_, scene_, span, walls_, contacts(), grid_);
-    if (liquid.surface_tension > 0) {
-        medium.surface_pressure = tension_.find(
-            backend_, walls_, liquid.surface_tension / spec_.cell_size / step.pascals(), grid_);
+    if (!is_on_grid(mode)) {
+        pushed.mobility = friction_.apply(backend_, walls_, rub, grid_);
     }
-    return medium;
+    medium.lightness = mixture_.lightness(backend_, topology_.bricks(), pushed.mobility);
+    if (mixture_.has_tension()) {
+        const double tension = mixture_.is_mixed() ? 1 : mixture_.view().first.surface_tension;
+        medium.surface_pressure =
+            tension_.find(backend_, walls_, tension / spec_.cell_size / step.pascals(),
+                          mixture_.tension(backend_), grid_);
+    }
+    return pushed;
+}
+
+/// From `forced` to `velocity`: pressure, viscosity and pressure again, or both in one solve.
+template <class C>
+bool Solver<C>::find_velocity(const StepScales& step, const Pushed& pushed, SubstepResult& result) {
+    const ViscosityMode mode = result.viscous.mode;
+    const auto pose = [&] {
+        return pressure_.pose(backend_, scene_.numerics.pressure, step, grid_);
+    };
+    const auto solve_viscosity = [&] {
+        viscosity_.solve(step, pushed.medium.lightness, pushed.mobility, result.viscous,
+                         result.events);
+        return result.viscous.solve.result.converged();
+    };
+    const PoissonProblem<C> first = pose();
+    if (mode == ViscosityMode::stokes) {
+        const bool converged = solve_viscosity();
+        result.pressure.result.residual_norm = pressure_.outflow_norm(backend_, grid_);
+        result.pressure.result.relative_residual = result.viscous.solve.result.relative_residual;
+        return converged;
+    }
+    if (!solve(first, result.pressure, result.events)) {
+        return false;
+    }
+    if (is_applied(mode)) {
+        if (is_on_grid(mode)) {
+            pressure_.apply_as_change(backend_, grid_);
+        } else {
+            pressure_.apply(backend_, grid_);
+            extend_velocity(backend_, walls_.view(), pressure_.faces(), grid_);
+        }
+        if (!solve_viscosity()) {
+            return false;
+        }
+        pressure_.begin_correction(result.pressure.result);
+        if (!solve(pose(), result.correction, result.events)) {
+            return false;
+        }
+    }
+    // Only an implicit solve gives the faces in air a velocity that is worth keeping.
+    is_on_grid(mode) && mode != ViscosityMode::simple ? pressure_.apply_as_change(backend_, grid_)
+                                                      : pressure_.apply(backend_, grid_);
+    return true;
 }
 
 /// After particles have moved: adds and removes some, sorts them, and ends the substep.

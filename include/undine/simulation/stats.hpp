@@ -38,6 +38,11 @@ struct FrameStats {
     std::string route{};
     std::string route_reason{}; ///< Empty on the route asked for.
     int retries = 0;            ///< Steps of the retry chain.
+    /// The methods that were in effect, joined by "+": those of `numerics.viscosity_mode`, or
+    /// "bypass" where auto found the liquid too thin to need one. Empty before any substep.
+    std::string viscosity_mode{};
+    double viscosity_iterations = 0; ///< Iterations or passes; the mean over the substeps.
+    double rheology_iterations = 0;  ///< Picard iterations; the mean over the substeps.
     std::vector<StageTime> stage_times{};
     std::vector<Event> events{}; ///< Each retry, and at most one of each other code.
 };

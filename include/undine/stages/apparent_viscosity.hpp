@@ -81,8 +81,8 @@ template <class C> struct ApplyLaws {
             const double own = std::exp(mixture.mean_over(cell, cell, [&](int material) {
                 return log_viscosity(tables[material], log_rate, counts);
             }));
-            values = to.values(own, mixture.mean(cell, &MaterialData::density) /
-                                        mixture.first.density);
+            values =
+                to.values(own, mixture.mean(cell, &MaterialData::density) / mixture.first.density);
             if (depth[cell] > static_cast<Real>(0.5)) {
                 atomic_max(&census->largest_bits, bits_of(own));
             }
@@ -147,6 +147,19 @@ template <class Real> struct SettleRates {
     }
 };
 
+template <class Real> struct StrainToStress {
+    MixtureView<Real> mixture;
+    const Real* viscosity;
+    std::array<Real*, 6> values;
+
+    UNDINE_HD void operator()(std::size_t cell) const {
+        const double density = mixture.mean(static_cast<int>(cell), &MaterialData::density);
+        for (Real* component : values) {
+            component[cell] *= static_cast<Real>(density * viscosity[cell]);
+        }
+    }
+};
+
 template <class C> class ApparentViscosity {
 public:
     using Real = RealOf<C>;
@@ -154,8 +167,8 @@ public:
     /// The scene must outlive it.
     explicit ApparentViscosity(const Scene& scene)
         : scene_(&scene), liquids_(liquids_in_use(scene)),
-          newtonian_(std::ranges::all_of(liquids_, [](const Liquid* l) { return is_newtonian(*l); })) {
-    }
+          newtonian_(
+              std::ranges::all_of(liquids_, [](const Liquid* l) { return is_newtonian(*l); })) {}
 
     [[nodiscard]] bool newtonian() const { return newtonian_; }
 
@@ -175,7 +188,7 @@ public:
         for (Field<C>* field : {&viscosity_, &fluidity_, &thickness_}) {
             field->resize(field_size);
         }
-        rate_.resize(newtonian_ ? 0 : field_size);
+        found_ = {};
         if (!is_uniform()) {
             tabulate();
         }
@@ -184,15 +197,19 @@ public:
     /// Returns how far the shear rates of `velocity` are from those last applied, as a share.
     /// `lagging` holds the last substep's; null without blending.
     double measure(BackendOf<C>& backend, const ViscousBody<C>& body,
-                   const Vec3<const Real*>& velocity, const Real* lagging) {
+                   const Vec3<const Real*>& velocity, const Real* lagging,
+                   const std::array<Real*, 6>& strain = {}) {
         const RheologySettings& settings = scene_->numerics.rheology;
-        meter_.measure(backend, body, velocity, cell_size(), settings.boundary_aware, measured_);
+        meter_.measure(backend, body, velocity, cell_size(), settings.boundary_aware, measured_,
+                       strain);
+        rate_.resize(measured_.size());
         sums_.resize(2);
         const double lag = settings.blend_time > 0 ? std::exp(-span_.dt / settings.blend_time) : 0;
         backend.template sum_cells<Real>(
             stage, body.bricks(), sums_.data(),
             SettleRates<Real>{body.cell_share(), rate_.data(), lagging, static_cast<Real>(lag),
-                              static_cast<Real>(settings.regularization), measured_.data()});
+                              static_cast<Real>(newtonian_ ? 0 : settings.regularization),
+                              measured_.data()});
         const std::vector<double> sums = sums_.download();
         return sums[1] > 0 ? std::sqrt(sums[0] / sums[1]) : 0;
     }
@@ -220,6 +237,30 @@ public:
         return std::bit_cast<double>(found_.largest_bits);
     }
 
+    /// Measures the substep's answer, for `commit` to keep.
+    void record(BackendOf<C>& backend, const ViscousBody<C>& body,
+                const Vec3<const Real*>& velocity, const Real* lagging, bool with_stress) {
+        stress_.resize(with_stress ? viscosity_.size() : 0);
+        measure(backend, body, velocity, lagging,
+                with_stress ? stress_.out() : std::array<Real*, 6>{});
+        if (with_stress) {
+            backend.map(stage, viscosity_.size(),
+                        StrainToStress<Real>{mixture_, viscosity_.data(), stress_.out()});
+        }
+    }
+
+    void commit(LiquidGrid<C>& grid) {
+        if (grid.keeps.shear_rate) {
+            swap(grid.shear_rate, measured_);
+        }
+        if (grid.keeps.viscosity) {
+            swap(grid.viscosity, viscosity_);
+        }
+        if (grid.keeps.stress) {
+            swap(grid.stress, stress_);
+        }
+    }
+
     /// Of the last `apply`.
     void report_clamps(std::vector<Event>& events) const {
         if (found_.rate_clamped != 0) {
@@ -241,8 +282,6 @@ public:
     [[nodiscard]] const Real* fluidity() const { return fluidity_.data(); }
     /// From 0 to 1: how surely the liquid holds on to its own drops, and to walls.
     [[nodiscard]] const Real* thickness() const { return thickness_.data(); }
-    [[nodiscard]] const Field<C>& measured() const { return measured_; }
-    [[nodiscard]] StrainMeter<C>& meter() { return meter_; }
 
 private:
     static constexpr StageName stage = "rheology";
@@ -299,6 +338,7 @@ private:
     Field<C> viscosity_;
     Field<C> fluidity_;
     Field<C> thickness_;
+    Fields<C, 6> stress_;
 };
 
 } // namespace undine::detail

@@ -1,7 +1,7 @@
 // What particles may carry besides their motion: id, age, source and colour.
 #pragma once
 
-#include <undine/scene/scene.hpp>
+#include <undine/scene/materials.hpp>
 #include <undine/stages/p2g.hpp>
 
 namespace undine::detail {
@@ -10,8 +10,8 @@ inline std::string channel_name(Attribute attribute) {
     return std::string(choices(attribute)[static_cast<std::size_t>(attribute)]);
 }
 
-template <class C> void add_attributes(const Output& output, ParticleStore<C>& particles) {
-
+template <class C> void add_attributes(const Scene& scene, ParticleStore<C>& particles) {
+    const Output output = carried_by(scene);
     for (std::size_t k = 0; k < attribute_sizes.size(); ++k) {
         if (const auto attribute = static_cast<Attribute>(k); has_channel(output, attribute)) {
             particles.add_channel(channel_name(attribute), attribute_sizes[k]);

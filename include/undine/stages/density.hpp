@@ -20,6 +20,7 @@ template <class Real> struct DensityProblem {
     Vec3<const Real*> centred_velocity;
     const Real* volume;
     const Real* capacity;
+    const Real* expansion; ///< What the velocity itself does of the dt² term, or null.
     Real strength;
     Real cells_per_speed; ///< dt over the cell size.
     Real* b;
@@ -39,8 +40,10 @@ template <class Real> struct DensityProblem {
         // Only a cell beside air may be short of liquid. Excusing more makes the liquid swell.
         const Lane least = select(site.load(matrix.leak) > zero, zero, -most);
         const Lane excess = clamp(site.load(volume) - room, least, most);
-        const Lane coming =
-            clamp(Lane(cells_per_speed * cells_per_speed / 2) * room * squeeze(site), -most, most);
+        const Lane done =
+            expansion != nullptr ? Lane(cells_per_speed) * site.load(expansion) : zero;
+        const Lane coming = clamp(
+            Lane(cells_per_speed * cells_per_speed / 2) * room * squeeze(site) - done, -most, most);
         site.store(b, select(unknown, Lane(strength) * excess + coming, zero));
     }
 
@@ -80,7 +83,7 @@ public:
             stage, pressure.bricks(),
             DensityProblem<Real>{
                 solver.matrix().view(), pressure.faces().aperture, grid.velocity.in(),
-                grid.scratch.in(), grid.volume.data(), capacity,
+                grid.scratch.in(), grid.volume.data(), capacity, pressure.faces().medium.expansion,
                 static_cast<Real>(
                     numerics.density_projection.enabled ? numerics.density_projection.strength : 0),
                 static_cast<Real>(step.dt / step.cell_size), b_[0].data(), x_[0].data()});

@@ -2,8 +2,24 @@
 #pragma once
 
 #include <undine/grid/field.hpp>
+#include <undine/scene/scene.hpp>
 
 namespace undine::detail {
+
+/// Which of the grid's optional fields a scene has a use for.
+struct KeptFields {
+    bool shear_rate = false;
+    bool viscosity = false;
+    bool stress = false;
+
+    [[nodiscard]] bool any() const { return shear_rate || viscosity || stress; }
+};
+
+inline KeptFields fields_kept_by(const Scene& scene) {
+    return {
+        has_field(scene.output, GridField::shear_rate) || scene.numerics.rheology.blend_time > 0,
+        has_field(scene.output, GridField::viscosity), has_field(scene.output, GridField::stress)};
+}
 
 /// On faces, zero means "not known": see grid/extrapolate.hpp.
 template <class C> struct LiquidGrid {
@@ -21,11 +37,24 @@ template <class C> struct LiquidGrid {
     // Lasting from one substep to the next.
     Field<C> pressure; ///< Pa
     Field<C> released; ///< 1 where liquid is coming away from a wall.
+    KeptFields keeps;
+    Field<C> shear_rate; ///< 1/s
+    Field<C> viscosity;  ///< m²/s
+    Fields<C, 6> stress; ///< Pa, without the pressure: xx, yy, zz, yz, zx, xy.
 
     /// Each name starts with "grid.", by which a saved state is checked against its bricks.
     template <class Visit> void visit_state(Visit&& visit) {
         visit("grid.pressure", pressure);
         visit("grid.released", released);
+        if (keeps.shear_rate) {
+            visit("grid.shear_rate", shear_rate);
+        }
+        if (keeps.viscosity) {
+            visit("grid.viscosity", viscosity);
+        }
+        for (int k = 0; k < 6 && keeps.stress; ++k) {
+            visit("grid.stress." + std::to_string(k), stress[k]);
+        }
     }
 
     /// Follows a change of topology.

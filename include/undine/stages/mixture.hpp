@@ -39,13 +39,14 @@ template <class Real> struct MixtureView {
         return total > 0 ? sum / total : value(0);
     }
 
-    [[nodiscard]] UNDINE_HD double mean(int cell, int other, double MaterialData::*property) const {
+    [[nodiscard]] UNDINE_HD double mean(int cell, int other,
+                                        double MaterialData::* property) const {
         return count == 1
                    ? first.*property
                    : mean_over(cell, other, [&](int index) { return materials[index].*property; });
     }
 
-    [[nodiscard]] UNDINE_HD double mean(int cell, double MaterialData::*property) const {
+    [[nodiscard]] UNDINE_HD double mean(int cell, double MaterialData::* property) const {
         return mean(cell, cell, property);
     }
 };
@@ -75,10 +76,19 @@ template <class C> struct FindLightness {
         for (int axis = 0; axis < 3; ++axis) {
             const double density =
                 mixture.mean(cell.index, cell.beside(axis, 0), &MaterialData::density);
-            lightness[axis][cell.index] =
-                static_cast<RealOf<C>>(mixture.first.density / density) *
-                (mobility[0] != nullptr ? mobility[axis][cell.index] : 1);
+            lightness[axis][cell.index] = static_cast<RealOf<C>>(mixture.first.density / density) *
+                                          (mobility[0] != nullptr ? mobility[axis][cell.index] : 1);
         }
+    }
+};
+
+template <class Real> struct FindTension {
+    MixtureView<Real> mixture;
+    Real* tension;
+
+    UNDINE_HD void operator()(std::size_t cell) const {
+        tension[cell] =
+            static_cast<Real>(mixture.mean(static_cast<int>(cell), &MaterialData::surface_tension));
     }
 };
 
@@ -147,6 +157,16 @@ public:
         return lightness_.in();
     }
 
+    /// N/m in each cell. Null for a single liquid.
+    const Real* tension(BackendOf<C>& backend) {
+        if (!is_mixed()) {
+            return nullptr;
+        }
+        tension_.resize(view_.field_size);
+        backend.map(stage, tension_.size(), FindTension<Real>{view_, tension_.data()});
+        return tension_.data();
+    }
+
     [[nodiscard]] const MixtureView<Real>& view() const { return view_; }
     [[nodiscard]] bool is_mixed() const { return view_.count > 1; }
     [[nodiscard]] bool has_tension() const { return has_tension_; }
@@ -160,6 +180,7 @@ private:
     Array<C, MaterialData> materials_;
     Array<C, int> material_of_source_;
     Field<C> volumes_;
+    Field<C> tension_;
     FaceFields<C> lightness_;
 };
 

@@ -7,8 +7,8 @@
 #pragma once
 
 #include <undine/linalg/minres.hpp>
-#include <undine/particles/neighbours.hpp>
 #include <undine/stages/g2p.hpp>
+#include <undine/stages/near_particles.hpp>
 #include <undine/stages/pressure.hpp>
 
 namespace undine::detail {
@@ -96,20 +96,21 @@ template <class C> struct FindPairs {
         double sum = 0;
         Vector change{};
         const double own = rule.strength(sampled.viscosity[i]);
-        for_neighbours(walls, lists, cell, i, position, radius, [&](auto j, const Vector& apart) {
-            if (pairs != nullptr) {
-                const double closeness = 1 - dot(apart, apart) / (radius * radius);
-                const double strength = min(own, rule.strength(sampled.viscosity[j]));
-                const double weight = per_weight * closeness * closeness * closeness *
-                                      (rule.smooths ? strength : 1);
-                pairs[starts[i] + count] = {j, static_cast<Real>(weight)};
-                sum += weight;
-                change = rule.smooths ? change
-                                      : change - (weight * strength / 2) *
-                                                     (shear_of(i, apart) + shear_of(j, apart));
-            }
-            ++count;
-        });
+        for_neighbours(
+            walls, lists, cell, i, position, {}, radius, [&](auto j, const Vector& apart) {
+                if (pairs != nullptr) {
+                    const double closeness = 1 - dot(apart, apart) / (radius * radius);
+                    const double strength = min(own, rule.strength(sampled.viscosity[j]));
+                    const double weight = per_weight * closeness * closeness * closeness *
+                                          (rule.smooths ? strength : 1);
+                    pairs[starts[i] + count] = {j, static_cast<Real>(weight)};
+                    sum += weight;
+                    change = rule.smooths ? change
+                                          : change - (weight * strength / 2) *
+                                                         (shear_of(i, apart) + shear_of(j, apart));
+                }
+                ++count;
+            });
         if (pairs == nullptr) {
             starts[i] = count;
         } else {
@@ -156,8 +157,8 @@ template <class Real> struct SweepPairs {
             if (use == Use::smooth) {
                 to[a][i] = x[a][i] - mobility[a][i] * sum[a] / max(total[i], Real{1});
             } else {
-                to[a][i] = use == Use::multiply ? sum[a] + held * x[a][i]
-                                                : x[a][i] / (total[i] + held);
+                to[a][i] =
+                    use == Use::multiply ? sum[a] + held * x[a][i] : x[a][i] / (total[i] + held);
             }
         }
     }
@@ -240,8 +241,8 @@ public:
     void end(BackendOf<C>& backend, const WallView<C>& walls, const ParticleStore<C>& particles,
              LiquidGrid<C>& grid) {
         scatter_three(backend, stage, walls.bricks, particles, grid.shift.out(), grid.scratch.out(),
-                      SplatParticles<C>{walls, particles.position().in(),
-                                        entries(change_.velocity.in()), {}});
+                      SplatParticles<C>{
+                          walls, particles.position().in(), entries(change_.velocity.in()), {}});
         backend.template for_cells<Real>(
             stage, walls.bricks,
             NormaliseTransfer<Real>{grid.scratch.in(), 1, grid.shift.out(), grid.volume.data()});

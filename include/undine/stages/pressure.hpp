@@ -55,6 +55,18 @@ template <class Real> struct PressureProblem {
     }
 };
 
+template <class Real> struct SquareOutflow {
+    PressureFaces<Real> faces;
+    PoissonView<Real> matrix;
+    Vec3<const Real*> velocity;
+
+    template <class Site> UNDINE_HD std::array<LaneOf<Site>, 1> operator()(const Site& site) const {
+        const auto zero = lanes<LaneOf<Site>>(0);
+        const auto outflow = faces.outflow(site, velocity);
+        return {select(site.load(matrix.inverse_diagonals) > zero, outflow * outflow, zero)};
+    }
+};
+
 template <class Real> struct ScaleCells {
     const Real* from;
     Real factor;
@@ -133,11 +145,13 @@ public:
         // In free fall the divergence is nothing but the rounding of the velocities.
         const double rounding = std::max(std::numeric_limits<Real>::epsilon() * step.speed, 1e-13);
         const PressureEffort effort = effort_of(settings);
-        return {stage,
-                &b_,
-                &x_,
-                {effort.tolerance, rounding * std::sqrt(solver_.unknowns()), effort.max_iterations,
-                 settings.refresh_interval}};
+        return {
+            stage,
+            &b_,
+            &x_,
+            {effort.tolerance,
+             std::max(rounding * std::sqrt(solver_.unknowns()), corrects_ ? first_residual_ : 0),
+             effort.max_iterations, settings.refresh_interval}};
     }
 
     /// From `forced` to `velocity`, by the solution. Nothing lasting is changed.
@@ -155,8 +169,10 @@ public:
                   AddToKnown<Real>{grid.forced.in(), 1, grid.shift.in(), grid.velocity.out()});
     }
 
-    /// Sets the solution aside. The next one starts from zero, and adds to it.
-    void begin_correction() {
+    /// Sets the solution aside. The next one starts from zero, adds to it, and need leave no
+    /// less than it did.
+    void begin_correction(const SolveResult& first) {
+        first_residual_ = first.residual_norm;
         swap(x_, first_);
         x_.resize(first_[0].size());
         faces_.medium.surface_pressure = nullptr;
@@ -174,6 +190,18 @@ public:
         }
     }
 
+    /// Of the volume that `velocity` carries out of the liquid's cells, like a solve's residual.
+    [[nodiscard]] double outflow_norm(BackendOf<C>& backend, const LiquidGrid<C>& grid) {
+        sum_.resize(1);
+        backend.template sum_cells<Real>(
+            stage, bricks_, sum_.data(),
+            SquareOutflow<Real>{faces_, solver_.matrix().view(), grid.velocity.in()});
+        return std::sqrt(sum_.read());
+    }
+
+    /// For a solve that finds the pressure in this one's place.
+    [[nodiscard]] Fields<C, 1>& unknown() { return x_; }
+    [[nodiscard]] const PoissonSetUp& options() const { return solver_.options(); }
     [[nodiscard]] const PressureFaces<Real>& faces() const { return faces_; }
     [[nodiscard]] const BricksOf<C>& bricks() const { return bricks_; }
     [[nodiscard]] PoissonSolver<C>& solver() { return solver_; }
@@ -194,6 +222,8 @@ private:
     Fields<C, 1> x_;
     Fields<C, 1> first_;
     bool corrects_ = false;
+    double first_residual_ = 0;
+    Array<C, double> sum_;
 };
 
 } // namespace undine::detail

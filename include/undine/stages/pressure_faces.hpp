@@ -15,6 +15,7 @@ template <class Real> struct PressureMedium {
     Vec3<const Real*> lightness{};          ///< On faces: the reference density over the local one.
     const Real* surface_pressure = nullptr; ///< In cells beside air, in the unknown's units.
     Vec3<const Real*> wall_velocity{};      ///< Of the closed part of each face, in m/s.
+    const Real* expansion = nullptr; ///< The volume that should leave each cell, in cells × m/s.
 };
 
 template <class Lane> struct PressureFace {
@@ -53,12 +54,12 @@ template <class Real> struct PressureFaces {
         return {select(depth > zero, max(on_side(site, aperture, side), zero), zero), response};
     }
 
-    /// The volume that leaves each cell, in cells × m/s.
+    /// The volume that leaves each cell beyond its `expansion`, in cells × m/s.
     template <class Site>
     [[nodiscard]] UNDINE_HD LaneOf<Site> outflow(const Site& site,
                                                  const Vec3<const Real*>& velocity) const {
         using Lane = LaneOf<Site>;
-        Lane sum = lanes<Lane>(0);
+        Lane sum = medium.expansion != nullptr ? -site.load(medium.expansion) : lanes<Lane>(0);
         UNDINE_UNROLL
         for (int axis = 0; axis < 3; ++axis) {
             const auto flux = [&](int side) {

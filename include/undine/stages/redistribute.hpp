@@ -1,10 +1,8 @@
 // Evens particles out by moving them, so that mass and momentum are untouched.
 #pragma once
 
-#include <undine/geometry/walls.hpp>
-#include <undine/grid/field.hpp>
-#include <undine/particles/neighbours.hpp>
 #include <undine/scene/scene.hpp>
+#include <undine/stages/near_particles.hpp>
 
 namespace undine::detail {
 
@@ -28,31 +26,17 @@ template <class C> struct Separate {
 
     [[nodiscard]] UNDINE_HD Vector push_on(const CellAt<C::brick_size>& cell,
                                            std::uint32_t i) const {
-        const Vector at = vector_at(position, i) + vector_at(nudge, i);
-        const Reach reach = walls.reach_at(cell.brick(), vector_at(position, i));
         Vector push{};
         int overlaps = 0;
-        for (int slot = 0; slot < 27; ++slot) {
-            const Int3 other = cell.local() + around_offset(slot);
-            const Bounds box{convert<double>(other), convert<double>(other + Int3{1, 1, 1})};
-            if ((reach >> slot & 1U) == 0 || box.squared_distance(at) > radius * radius) {
-                continue;
-            }
-            const int index = cell.bricks.locate(cell.brick(), other);
-            // From the other cell's brick to this one's.
-            const Vector shift =
-                convert<double>(other - CellAt<C::brick_size>{cell.bricks, index}.local());
-            lists.for_particles(index, [&](std::uint32_t j) {
-                const Vector apart = at - (shift + vector_at(position, j) + vector_at(nudge, j));
-                if (const double distance = length(apart); distance < radius && j != i) {
-                    push = push + (radius - distance) * (distance > 1e-6
-                                                             ? (1 / distance) * apart
-                                                             : along(static_cast<int>((i + j) % 3),
-                                                                     i < j ? 1.0 : -1.0));
-                    ++overlaps;
-                }
-            });
-        }
+        for_neighbours(walls, lists, cell, i, position, nudge, radius,
+                       [&](std::uint32_t j, const Vector& apart) {
+                           const double distance = length(apart);
+                           push = push + (radius - distance) *
+                                             (distance > 1e-6 ? (1 / distance) * apart
+                                                              : along(static_cast<int>((i + j) % 3),
+                                                                      i < j ? 1.0 : -1.0));
+                           ++overlaps;
+                       });
         // Many pushes at once would overshoot.
         return (share / max(2, overlaps)) * push;
     }

@@ -13,9 +13,9 @@ template <class Real> struct UpdateReleased {
     const Real* level_set;
     const Real* pressure;
     Vec3<const Real*> velocity;
-    const int* sealed; ///< There, pressure has no zero to be below. Null if no cell is.
+    const int* sealed;     ///< There, pressure has no zero to be below. Null if no cell is.
     const Real* thickness; ///< 1 where liquid is thick enough to cling. Null if none is.
-    Real suction;      ///< Pa below zero that count as a pull.
+    Real suction;          ///< Pa below zero that count as a pull.
     Real* released;
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {

@@ -99,6 +99,20 @@ public:
         }
     }
 
+    /// The velocity in inflows that hold their liquid, and unknown elsewhere; null if none does.
+    Vec3<const RealOf<C>*> steered(BackendOf<C>& backend, const Span& span, const Walls<C>& walls,
+                                   FaceFields<C>& velocity) const {
+        for (std::size_t i = 0; i < states_.size(); ++i) {
+            if (holds_liquid(i, span)) {
+                backend.template for_cells<RealOf<C>>("emit", walls.view().bricks,
+                                                      ClearCells<RealOf<C>, 3>{velocity.out()});
+                steer(backend, span, walls, velocity);
+                return velocity.in();
+            }
+        }
+        return {};
+    }
+
     /// Between `find_homes` and the sort. `level_set` and `bricks` are of the substep's start.
     Ledger exchange(BackendOf<C>& backend, const Span& span, const Contacts& contacts,
                     const RealOf<C>* level_set, const BrickIndex& bricks,

@@ -70,8 +70,9 @@ template <class Real> struct StrainInCells {
             UNDINE_UNROLL
             for (int side = 2 * a; side < 2 * a + 2; ++side) {
                 const Lane gap = on_side(site, grip.gap, side);
-                const Lane slope = (on_side(site, velocity, side) - on_side(site, grip.wall, side)) /
-                                   max(gap, lanes<Lane>(least_wall_gap));
+                const Lane slope =
+                    (on_side(site, velocity, side) - on_side(site, grip.wall, side)) /
+                    max(gap, lanes<Lane>(least_wall_gap));
                 const auto is_free = on_side(site, grip.role, side) > zero;
                 squares += select(is_free && gap < lanes<Lane>(0.999), slope * slope, zero);
                 free += select(is_free, one, zero);
@@ -83,8 +84,8 @@ template <class Real> struct StrainInCells {
         stretch = stretch - Vec3<Lane>{mean, mean, mean};
         const Lane inside = lanes<Lane>(2) * dot(stretch, stretch) + dot(shear, shear);
         const Lane factor = select(known, Lane(per_cell_size), zero);
-        site.store(rate,
-                   known_where(known, factor * sqrt(boundary_aware ? max(inside, at_wall) : inside)));
+        site.store(rate, known_where(
+                             known, factor * sqrt(boundary_aware ? max(inside, at_wall) : inside)));
         if (strain[0] != nullptr) {
             UNDINE_UNROLL
             for (int a = 0; a < 3; ++a) {
@@ -114,9 +115,10 @@ template <class Real> struct FillRates {
             sum += other;
             count += select(other > zero, lanes<Lane>(1), zero);
         }
-        site.store(to, select(own == zero,
-                              known_where(site.load(depth) > zero, sum / max(count, lanes<Lane>(1))),
-                              own));
+        site.store(to,
+                   select(own == zero,
+                          known_where(site.load(depth) > zero, sum / max(count, lanes<Lane>(1))),
+                          own));
     }
 };
 
@@ -125,9 +127,9 @@ public:
     using Real = RealOf<C>;
 
     /// Gives each wet cell's shear rate, in 1/s. `velocity` holds the fixed faces' values too.
-    void measure(BackendOf<C>& backend, const ViscousBody<C>& body, const Vec3<const Real*>& velocity,
-                 double cell_size, bool boundary_aware, Field<C>& rate,
-                 const std::array<Real*, 6>& strain = {}) {
+    void measure(BackendOf<C>& backend, const ViscousBody<C>& body,
+                 const Vec3<const Real*>& velocity, double cell_size, bool boundary_aware,
+                 Field<C>& rate, const std::array<Real*, 6>& strain = {}) {
         for (FaceFields<C>* fields : {&sum_, &weight_, &spare_}) {
             fields->resize(body.depth().size());
         }
@@ -138,10 +140,10 @@ public:
             body.launch(backend, PairEdges<Real>{fields->in(), spare_.out()});
             swap(*fields, spare_);
         }
-        body.launch(backend,
-                    StrainInCells<Real>{body.grip().view(), body.cell_share(), velocity, sum_.in(),
-                                        weight_.in(), boundary_aware,
-                                        static_cast<Real>(1 / cell_size), spare_[0].data(), strain});
+        body.launch(backend, StrainInCells<Real>{body.grip().view(), body.cell_share(), velocity,
+                                                 sum_.in(), weight_.in(), boundary_aware,
+                                                 static_cast<Real>(1 / cell_size), spare_[0].data(),
+                                                 strain});
         body.launch(backend, FillRates<Real>{body.aperture(), body.depth().data(), spare_[0].data(),
                                              rate.data()});
     }

@@ -28,6 +28,7 @@ template <class Real> struct FindSurfacePressure {
     const Real* level_set;
     Vec3<const Real*> normal;
     Real per_curvature;
+    const Real* tension; ///< A further factor, or null.
     Real* pressure;
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
@@ -45,8 +46,8 @@ template <class Real> struct FindSurfacePressure {
         curvature = clamp(curvature, -one, one);
         // From the cell's centre out to the surface, as on a sphere.
         const Lane depth = clamp(site.load(level_set), -one, one);
-        site.store(pressure,
-                   Lane(per_curvature) * curvature / (one - lanes<Lane>(0.5) * depth * curvature));
+        const Lane factor = Lane(per_curvature) * (tension != nullptr ? site.load(tension) : one);
+        site.store(pressure, factor * curvature / (one - lanes<Lane>(0.5) * depth * curvature));
     }
 };
 
@@ -54,10 +55,10 @@ template <class C> class SurfaceTension {
 public:
     using Real = RealOf<C>;
 
-    /// For cells beside air. `per_curvature` is the result where the curvature is one over a cell.
-    /// Borrows `shift` and `scratch`.
+    /// For cells beside air. `per_curvature` is the result where the curvature is one over a cell,
+    /// times any `tension`. Borrows `shift` and `scratch`.
     const Real* find(BackendOf<C>& backend, const Walls<C>& walls, double per_curvature,
-                     LiquidGrid<C>& grid) {
+                     const Real* tension, LiquidGrid<C>& grid) {
         const auto launch = [&](const auto& kernel) {
             backend.template for_cells<Real>("surface_tension", walls.view().bricks, kernel);
         };
@@ -73,7 +74,8 @@ public:
         launch(SmoothCells<Real>{walls.aperture(), distance.data(), spare.data()});
         launch(FindNormals<Real>{walls.aperture(), spare.data(), grid.shift.out()});
         launch(FindSurfacePressure<Real>{walls.aperture(), grid.level_set.data(), grid.shift.in(),
-                                         static_cast<Real>(per_curvature), pressure_.data()});
+                                         static_cast<Real>(per_curvature), tension,
+                                         pressure_.data()});
         return pressure_.data();
     }
 

@@ -63,8 +63,9 @@ template <class Real> struct DiffuseFaces {
             const Lane force = site.load(pull[a]) - leak * own - matrix.resistance(site, from, a);
             const Lane row = lanes<Lane>(1) / max(site.load(matrix.inverse[a]), lanes<Lane>(1e-20));
             const Lane inertia = max(mass + leak, (row - mass) * lanes<Lane>(1 / 1.8));
-            site.store(to[a], select(matrix.is_unknown(site, a),
-                                     own + force / inertia + Lane(share) * site.load(kick[a]), own));
+            site.store(to[a],
+                       select(matrix.is_unknown(site, a),
+                              own + force / inertia + Lane(share) * site.load(kick[a]), own));
         }
     }
 };
@@ -85,9 +86,9 @@ template <class Real> struct PoseViscousStep {
         const Lane zero = lanes<Lane>(0);
         UNDINE_UNROLL
         for (int a = 0; a < 3; ++a) {
-            Lane right = site.load(pull[a]) +
-                         site.load(matrix.mass[a]) *
-                             (site.load(before[a]) + Lane(share) * site.load(kick[a]));
+            Lane right =
+                site.load(pull[a]) + site.load(matrix.mass[a]) *
+                                         (site.load(before[a]) + Lane(share) * site.load(kick[a]));
             if (with_tension) {
                 const Real* surface = faces.medium.surface_pressure;
                 const auto above = faces.in_liquid(site);
@@ -129,7 +130,8 @@ template <class Real> struct EndFaces {
         UNDINE_UNROLL
         for (int a = 0; a < 3; ++a) {
             const auto fixed = site.load(role[a]) < zero && site.load(aperture[a]) > zero;
-            site.store(to[a], known_where(matrix.is_unknown(site, a) || fixed, site.load(solved[a])));
+            site.store(to[a],
+                       known_where(matrix.is_unknown(site, a) || fixed, site.load(solved[a])));
         }
     }
 };
@@ -161,19 +163,21 @@ public:
         Stress<C>& matrix = solver_.matrix();
         for (int pass = 0; pass < passes; ++pass) {
             matrix.find_shear(backend, stage, now_.velocity.in());
-            backend.template for_cells<Real>(
-                stage, matrix.bricks(),
-                DiffuseFaces<Real>{matrix.view(), body.pull(), kick_.in(),
-                                   static_cast<Real>(1.0 / passes), now_.velocity.in(),
-                                   before_.out()});
+            backend.template for_cells<Real>(stage, matrix.bricks(),
+                                             DiffuseFaces<Real>{matrix.view(), body.pull().in(),
+                                                                kick_.in(),
+                                                                static_cast<Real>(1.0 / passes),
+                                                                now_.velocity.in(), before_.out()});
             swap(now_.velocity, before_);
         }
     }
 
     /// The present answer becomes the start of another implicit step.
     void next_step(BackendOf<C>& backend, const ViscousBody<C>& body) {
-        body.launch(backend, AddFlows<Real>{3, {}, 1, now_.in(),
-                                            {before_[0].data(), before_[1].data(), before_[2].data()}});
+        body.launch(
+            backend,
+            AddFlows<Real>{
+                3, {}, 1, now_.in(), {before_[0].data(), before_[1].data(), before_[2].data()}});
     }
 
     /// Poses one of `steps` implicit steps, for the change that the present answer needs.
@@ -184,10 +188,10 @@ public:
         target_.resize(before_[0].size());
         b_.resize(before_[0].size(), constrained);
         body.launch(backend,
-                    PoseViscousStep<Real>{solver_.matrix().view(), faces,
-                                          constrained && faces.medium.surface_pressure != nullptr,
-                                          body.pull(), kick_.in(), static_cast<Real>(1.0 / steps),
-                                          before_.in(), target_.out()});
+                    PoseViscousStep<Real>{
+                        solver_.matrix().view(), faces,
+                        constrained && faces.medium.surface_pressure != nullptr, body.pull().in(),
+                        kick_.in(), static_cast<Real>(1.0 / steps), before_.in(), target_.out()});
         with_pressure(pressure, [&] { solver_.imbalance(backend, -1, target_.in(), now_, b_); });
         if (constrained) {
             body.launch(backend,

@@ -223,7 +223,9 @@ public:
     [[nodiscard]] const Field<C>& depth() const { return depth_; }
     [[nodiscard]] const Real* cell_share() const { return cell_share_.data(); }
     [[nodiscard]] Vec3<const Real*> edge_share() const { return edge_share_.in(); }
-    [[nodiscard]] Vec3<const Real*> pull() const { return pull_.in(); }
+    /// The forces that do not depend on the answer.
+    [[nodiscard]] FaceFields<C>& pull() { return pull_; }
+    [[nodiscard]] const FaceFields<C>& pull() const { return pull_; }
 
     static constexpr StageName stage = "viscosity";
 

@@ -65,8 +65,9 @@ template <class C> struct LayGrip {
             ClearCells<Real, 3>{{to.grip[axis], to.drag[axis], to.pull[axis]}}(site);
             wet += site.load(depth, axis, 0) + site.load(depth, axis, 1);
             const auto& limits = rub.walls.brick_walls[site.brick()].limits;
-            narrowest = min(narrowest, min(site.coordinate(axis) - Lane(limits.wall_low[axis]),
-                                           Lane(limits.wall_high[axis] - 2) - site.coordinate(axis)));
+            narrowest =
+                min(narrowest, min(site.coordinate(axis) - Lane(limits.wall_low[axis]),
+                                   Lane(limits.wall_high[axis] - 2) - site.coordinate(axis)));
         }
         const bool near_collider = rub.walls.find(site.index()) != nullptr;
         const auto matters = wet > zero && narrowest < lanes<Lane>(near_collider ? 2 : 0.5);
@@ -108,7 +109,8 @@ template <class C> struct LayGrip {
             const Face& face = faces[axis];
             const bool gripped = face.role > 0 && face.grip > 0;
             to.role[axis][index] = static_cast<Real>(face.role);
-            to.wall[axis][index] = static_cast<Real>(gripped ? face.gripped / face.grip : face.fixed);
+            to.wall[axis][index] =
+                static_cast<Real>(gripped ? face.gripped / face.grip : face.fixed);
             to.grip[axis][index] = static_cast<Real>(face.grip);
             to.gap[axis][index] = static_cast<Real>(face.gap);
             to.drag[axis][index] = static_cast<Real>(drag.decay[axis]);
@@ -173,10 +175,9 @@ template <class C> struct LayGrip {
             return aperture[faces][cell.bricks.locate(cell.brick(), cell.local() + offset)] ==
                    blocked_face;
         };
-        return across != axis &&
-               (blocked(across, along(across, end)) ||
-                blocked(across, along(across, end) - along(axis, 1)) ||
-                blocked(axis, along(across, 2 * end - 1)));
+        return across != axis && (blocked(across, along(across, end)) ||
+                                  blocked(across, along(across, end) - along(axis, 1)) ||
+                                  blocked(axis, along(across, 2 * end - 1)));
     }
 };
 

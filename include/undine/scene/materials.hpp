@@ -1,0 +1,79 @@
+// Which liquids a scene uses, and what follows from them for its walls.
+#pragma once
+
+#include <undine/scene/scene.hpp>
+
+namespace undine::detail {
+
+/// The emitter's material must exist.
+inline const Liquid& liquid_of(const Scene& scene, const Emitter& emitter) {
+    return emitter.material ? scene.materials.at(*emitter.material) : scene.liquid;
+}
+
+/// Those that some emitter gives, in the order of the emitters; `liquid` if there is none.
+inline std::vector<const Liquid*> liquids_in_use(const Scene& scene) {
+    std::vector<const Liquid*> liquids;
+    for (const Emitter& emitter : scene.emitter) {
+        if (std::ranges::count(liquids, &liquid_of(scene, emitter)) == 0) {
+            liquids.push_back(&liquid_of(scene, emitter));
+        }
+    }
+    return liquids.empty() ? std::vector{&scene.liquid} : liquids;
+}
+
+/// The output, with the source by which mixed liquids know their material.
+inline Output carried_by(const Scene& scene) {
+    Output output = scene.output;
+    if (liquids_in_use(scene).size() > 1) {
+        output.channels.push_back(Attribute::source);
+    }
+    return output;
+}
+
+inline double highest_among_liquids(const Scene& scene, const auto& value) {
+    double highest = 0;
+    for (const Liquid* liquid : liquids_in_use(scene)) {
+        highest = std::max<double>(highest, std::invoke(value, *liquid));
+    }
+    return highest;
+}
+
+/// m²/s: the most that any liquid can have at any time. The scene must be physical.
+inline double highest_viscosity(const Scene& scene) {
+    return highest_among_liquids(scene, [&](const Liquid& liquid) {
+        return is_newtonian(liquid) ? peak_viscosity(liquid)
+                                    : scene.numerics.rheology.max_viscosity;
+    });
+}
+
+/// Whether the scene ever runs a viscous stage. It must be physical.
+inline bool is_viscous(const Scene& scene) {
+    const Numerics& numerics = scene.numerics;
+    return numerics.viscosity_mode == ViscosityMode::automatic
+               ? highest_viscosity(scene) > numerics.viscosity.bypass_below
+               : numerics.viscosity_mode != ViscosityMode::off;
+}
+
+/// Empty if it is each liquid's own.
+inline std::optional<double> given_friction(const Scene& scene, const Side& side) {
+    if (side.kind != SideKind::wall) {
+        return 0;
+    }
+    return side.friction ? side.friction : scene.domain.friction;
+}
+
+/// The highest that any liquid feels.
+inline double friction_of(const Scene& scene, const Side& side) {
+    return given_friction(scene, side).value_or(highest_among_liquids(scene, &Liquid::friction));
+}
+
+inline double friction_of(const Scene& scene, const Collider& collider) {
+    return collider.friction.value_or(highest_among_liquids(scene, &Liquid::friction));
+}
+
+inline bool rubs(const Scene& scene, const Collider& collider) {
+    return friction_of(scene, collider) > 0 || collider.capture_speed > 0 ||
+           (collider.grain && collider.grain->friction > 0);
+}
+
+} // namespace undine::detail

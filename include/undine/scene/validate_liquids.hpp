@@ -1,0 +1,74 @@
+// The rules that join a liquid's keys, and those of its solves.
+#pragma once
+
+#include <undine/scene/materials.hpp>
+#include <undine/scene/validate_objects.hpp>
+
+namespace undine::detail {
+
+/// Explicit steps of the full stress are stable while each takes at most this share of the
+/// viscosity times dt over the cell size squared.
+inline double viscous_passes(double diffusion) { return std::ceil(24 * diffusion); }
+
+inline void validate_rheology(const Liquid& liquid, const std::string& table) {
+    using enum RheologyModel;
+    const Rheology& rheology = liquid.rheology;
+    const RheologyModel model = rheology.model;
+    const std::string path = member_path(table, "rheology");
+    const std::string name =
+        text("the ", choices(model)[static_cast<std::size_t>(model)], " model");
+    const auto check = [&](std::string_view key, bool given, bool needed, bool allowed) {
+        require_key(given || !needed, path, key, "is missing, and " + name + " needs it");
+        require_key(!given || needed || allowed, path, key, "has no effect in " + name);
+    };
+    const bool yields = model == bingham || model == herschel_bulkley;
+    const bool has_plateau = model == cross || model == carreau;
+    const bool has_power = model == herschel_bulkley || model == power_law;
+    check("yield_stress", rheology.yield_stress.has_value(), yields, false);
+    check("flow_index", rheology.flow_index.has_value(), has_power || has_plateau, false);
+    check("time_constant", rheology.time_constant.has_value(), has_plateau, false);
+    check("infinite_viscosity", rheology.infinite_viscosity.has_value(), false, has_plateau);
+    check("consistency", rheology.consistency.has_value(), false, yields || has_power);
+    require_key((model == custom) == static_cast<bool>(rheology.law), path, "model",
+                model == custom ? "is \"custom\", whose law only a program can give"
+                                : "must be \"custom\" for a program's law to be used");
+    require_key(!(rheology.consistency && has_viscosity(liquid)), path, "consistency",
+                "takes the place of the liquid's viscosity; keep one of the two");
+    require_key(model != custom || !has_viscosity(liquid), path, "model",
+                "is \"custom\", whose law takes the place of the liquid's viscosity");
+    require_key(!(yields || has_power) || rheology.consistency || has_viscosity(liquid), path,
+                "consistency", "is missing, and " + name + " needs it or the liquid's viscosity");
+    require_key(!has_plateau || has_viscosity(liquid), table, "viscosity",
+                "is missing, and " + name + " takes it as the viscosity at rest");
+    require_key(model != cross || rheology.flow_index < 1.0, path, "flow_index",
+                "must be below 1 in the cross model");
+}
+
+inline void validate_liquids(const Scene& scene) {
+    validate_rheology(scene.liquid, "liquid");
+    std::vector<std::string> names;
+    for (const auto& [name, liquid] : scene.materials) {
+        validate_rheology(liquid, member_path("materials", name));
+        names.push_back('"' + name + '"');
+    }
+    for (std::size_t index = 0; index < scene.emitter.size(); ++index) {
+        if (const auto& name = scene.emitter[index].material) {
+            require_key(scene.materials.contains(*name), element_path("emitter", index), "material",
+                        text("there is no [materials.", *name, "]",
+                             names.empty() ? "" : "; did you mean " + alternatives(names) + "?"));
+        }
+    }
+
+    const Numerics& numerics = scene.numerics;
+    const RheologySettings& rheology = numerics.rheology;
+    require_key(
+        std::max(rheology.min_shear_rate, rheology.regularization) < rheology.max_shear_rate,
+        "numerics.rheology", "max_shear_rate", "must be above min_shear_rate and regularization");
+    require_key(rheology.min_viscosity <= rheology.max_viscosity, "numerics.rheology",
+                "max_viscosity", "must not be below min_viscosity");
+    require_key(
+        !numerics.viscosity.xi || numerics.viscosity_mode == ViscosityMode::weighted_implicit,
+        "numerics.viscosity", "xi", "has no effect unless viscosity_mode is \"weighted_implicit\"");
+}
+
+} // namespace undine::detail

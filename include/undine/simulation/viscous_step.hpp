@@ -1,0 +1,313 @@
+// Viscosity within a substep: which method serves, and the iterations of a law that is not linear.
+#pragma once
+
+#include <undine/simulation/routes.hpp>
+#include <undine/stages/apparent_viscosity.hpp>
+#include <undine/stages/particle_viscosity.hpp>
+#include <undine/stages/spin.hpp>
+#include <undine/stages/viscosity.hpp>
+
+namespace undine::detail {
+
+struct ViscousWork {
+    ViscosityMode mode = ViscosityMode::off; ///< Never `automatic`, unless that bypassed the stage.
+    RoutedSolve solve; ///< The last that failed, or else the one that went furthest from its route.
+    int iterations = 0; ///< Of all solves, or explicit passes.
+    int rheology_iterations = 0;
+};
+
+/// Viscosity times dt over the cell size squared, up to which explicit passes are cheapest.
+inline constexpr double explicit_diffusion = 0.5;
+
+/// The same, from which the error of splitting pressure from viscosity is too much for a preset.
+inline double stokes_diffusion(ViscosityPreset preset) {
+    return std::array{1000.0, 20.0, 2.0, explicit_diffusion}[static_cast<std::size_t>(preset)];
+}
+
+/// What a solver lends to its viscous step.
+template <class C> struct Lent {
+    BackendOf<C>& backend;
+    const Topology<C>& topology;
+    const Walls<C>& walls;
+    const ParticleStore<C>& particles;
+    LiquidGrid<C>& grid;
+    Pressure<C>& pressure;
+    const Routes<C>& routes;
+};
+
+template <class C> class ViscousStep {
+public:
+    using Real = RealOf<C>;
+
+    /// The scene must outlive it.
+    ViscousStep(const Scene& scene, const Lent<C>& lent)
+        : scene_(&scene), effort_(effort_of(scene.numerics.viscosity, scene.numerics.rheology)),
+          lent_(lent), apparent_(scene) {}
+
+    /// Whether a substep has any use for `prepare`.
+    [[nodiscard]] bool is_needed(const Span& span) const {
+        return !is_skipped(span) || lent_.grid.keeps.any();
+    }
+
+    /// Finds the viscosities and chooses the method. `steered` is the velocity in inflows, or null.
+    /// Borrows `shift` and `scratch`.
+    ViscosityMode prepare(const Span& span, const WallDrag<C>& rub,
+                          const Vec3<const Real*>& wall_velocity,
+                          const Vec3<const Real*>& steered) {
+        LiquidGrid<C>& grid = lent_.grid;
+        span_ = span;
+        has_inflow_ = steered[0] != nullptr;
+        body_.lay(backend(), rub, lent_.walls.aperture(), wall_velocity, steered, grid);
+        on_grid_.begin(backend(), body_, grid.transferred, grid);
+        apparent_.begin(span, rub.mixture, grid.volume.size());
+        if (!apparent_.newtonian()) {
+            measure();
+        }
+        highest_ = apparent_.apply(backend(), body_, 1);
+
+        mode_ = scene_->numerics.viscosity_mode;
+        if (mode_ == ViscosityMode::automatic && !is_skipped(span)) {
+            mode_ = diffusion() <= explicit_diffusion ? ViscosityMode::simple
+                    : diffusion() < stokes_diffusion(settings().preset)
+                        ? ViscosityMode::pro_strain_rate
+                        : ViscosityMode::stokes;
+        }
+        expansion_ = has_full_stress(mode_) ? turning_.find(backend(), body_, on_grid_.velocity(),
+                                                            span.dt / cell_size(), grid)
+                                            : nullptr;
+        return mode_;
+    }
+
+    /// From `velocity` to `forced`; or, for the Stokes solve, from `forced` to `velocity` and the
+    /// pressure's unknown.
+    void solve(const StepScales& step, const Vec3<const Real*>& lightness,
+               const Vec3<const Real*>& mobility, ViscousWork& work, std::vector<Event>& events) {
+        LiquidGrid<C>& grid = lent_.grid;
+        const bool unified = mode_ == ViscosityMode::stokes;
+        if (is_on_grid(mode_)) {
+            on_grid_.push(backend(), body_, unified ? grid.forced : grid.velocity);
+            if (mode_ == ViscosityMode::simple) {
+                diffuse(lightness, work);
+            } else {
+                solve_implicitly(step, lightness, work, events);
+            }
+            on_grid_.end(backend(), body_, unified ? grid.velocity : grid.forced);
+        } else {
+            solve_on_particles(step, mobility, work, events);
+        }
+        apparent_.report_clamps(events);
+    }
+
+    /// After `extend_velocity`. Borrows `forced`, `shift` and `scratch`.
+    void finish() {
+        LiquidGrid<C>& grid = lent_.grid;
+        if (grid.keeps.any()) {
+            if (!is_on_grid(mode_)) {
+                on_grid_.begin(backend(), body_, grid.velocity, grid);
+            }
+            apparent_.record(backend(), body_, on_grid_.velocity(), lagging(), grid.keeps.stress);
+        }
+        if (is_on_grid(mode_) && !scene_->collider.empty()) {
+            body_.grip().continue_into_walls(backend(), lent_.walls, grid);
+        }
+    }
+
+    /// Once no solve of the substep can fail.
+    void commit() { apparent_.commit(lent_.grid); }
+
+    /// See `PressureMedium`.
+    [[nodiscard]] const Real* expansion() const { return expansion_; }
+    [[nodiscard]] const Real* thickness() const { return apparent_.thickness(); }
+
+private:
+    [[nodiscard]] BackendOf<C>& backend() const { return lent_.backend; }
+    [[nodiscard]] const ViscositySettings& settings() const { return scene_->numerics.viscosity; }
+    [[nodiscard]] double cell_size() const { return cell_size_of(scene_->domain); }
+    [[nodiscard]] double diffusion() const {
+        return highest_ * span_.dt / (cell_size() * cell_size());
+    }
+
+    [[nodiscard]] bool is_skipped(const Span& span) const {
+        const ViscosityMode asked = scene_->numerics.viscosity_mode;
+        return asked == ViscosityMode::off ||
+               (asked == ViscosityMode::automatic && apparent_.newtonian() &&
+                apparent_.highest_newtonian(span) <= settings().bypass_below);
+    }
+
+    [[nodiscard]] const Real* lagging() const {
+        return scene_->numerics.rheology.blend_time > 0 ? lent_.grid.shear_rate.data() : nullptr;
+    }
+
+    double measure() { return apparent_.measure(backend(), body_, on_grid_.velocity(), lagging()); }
+
+    void weigh(const Vec3<const Real*>& lightness, int steps) {
+        Stress<C>& matrix = on_grid_.solver().matrix();
+        body_.weigh(backend(), apparent_.fluidity(), lightness, has_full_stress(mode_), steps,
+                    matrix);
+        if (expansion_ != nullptr) {
+            turning_.add_pull(backend(), body_, matrix);
+        }
+    }
+
+    void diffuse(const Vec3<const Real*>& lightness, ViscousWork& work) {
+        work.iterations =
+            std::max(static_cast<int>(viscous_passes(diffusion())), effort_.min_substeps);
+        weigh(lightness, work.iterations);
+        on_grid_.diffuse(backend(), body_, work.iterations);
+    }
+
+    void set_up(const Vec3<const Real*>& lightness) {
+        const PressureFaces<Real>& faces = lent_.pressure.faces();
+        StokesSetUp options{
+            {}, settings().preconditioner, has_full_stress(mode_), lent_.pressure.options()};
+        options.cycle = {options.pressure.extent, 1 + 24 * diffusion() / effort_.min_substeps};
+        // An inflow's faces are fixed, and can seal cells as a wall does.
+        options.pressure.may_be_partitioned = options.pressure.may_be_partitioned || has_inflow_;
+        weigh(lightness, effort_.min_substeps);
+        on_grid_.solver().set_up(backend(), lent_.topology,
+                                 mode_ == ViscosityMode::stokes
+                                     ? Constraint<Real>{faces.aperture, faces.level_set}
+                                     : Constraint<Real>{},
+                                 options);
+    }
+
+    [[nodiscard]] SolveLimits limits_for(const StepScales& step, double unknowns) const {
+        const double rounding = std::numeric_limits<Real>::epsilon() * step.speed;
+        return {effort_.tolerance,
+                std::max(settings().absolute_tolerance, rounding) * std::sqrt(unknowns),
+                effort_.max_iterations};
+    }
+
+    static bool account(ViscousWork& work, RoutedSolve routed) {
+        const bool converged = routed.result.converged();
+        work.iterations += routed.result.iterations;
+        routed.retries += work.solve.retries;
+        if (!converged || routed.detour >= work.solve.detour) {
+            work.solve = std::move(routed);
+        } else {
+            work.solve.retries = routed.retries;
+        }
+        return converged;
+    }
+
+    /// Solves for what the present answer lacks, and returns false if that fails.
+    bool improve(SolveLimits& limits, ViscousWork& work, std::vector<Event>& events) {
+        Fields<C, 1>& pressure = lent_.pressure.unknown();
+        on_grid_.pose(backend(), body_, lent_.pressure.faces(), effort_.min_substeps, pressure);
+        const RoutedSolve routed = lent_.routes.solve(backend(), on_grid_.solver(), on_grid_.b(),
+                                                      on_grid_.change(), limits, events);
+        if (!account(work, routed)) {
+            return false;
+        }
+        on_grid_.advance(backend(), pressure);
+        // A later Picard iteration only corrects this one, and will itself be corrected.
+        limits.negligible = std::max(limits.negligible, routed.result.residual_norm);
+        limits.tolerance = std::max(limits.tolerance, 0.1);
+        return true;
+    }
+
+    void solve_implicitly(const StepScales& step, const Vec3<const Real*>& lightness,
+                          ViscousWork& work, std::vector<Event>& events) {
+        set_up(lightness);
+        for (int done = 0; done < effort_.min_substeps; ++done) {
+            if (done > 0) {
+                on_grid_.next_step(backend(), body_);
+            }
+            SolveLimits limits = limits_for(step, on_grid_.solver().matrix().unknowns());
+            if (!improve(limits, work, events) ||
+                (!apparent_.newtonian() && !iterate_laws(lightness, limits, work, events))) {
+                return;
+            }
+        }
+    }
+
+    /// Picard's iteration, after its first solve.
+    bool iterate_laws(const Vec3<const Real*>& lightness, SolveLimits& limits, ViscousWork& work,
+                      std::vector<Event>& events) {
+        const RheologySettings& rheology = scene_->numerics.rheology;
+        double relaxation = rheology.relaxation;
+        double last_change = std::numeric_limits<double>::infinity();
+        for (int iteration = 1;; ++iteration) {
+            ++work.rheology_iterations;
+            const double change = measure();
+            if (change <= effort_.early_exit) {
+                return true;
+            }
+            if (iteration == effort_.picard_iterations) {
+                events.push_back({"rheology_unsettled",
+                                  text("after numerics.rheology.iterations, shear rates still "
+                                       "change by ",
+                                       change, " of their size"),
+                                  Severity::note});
+                return true;
+            }
+            if (rheology.rebalance && change > 0.6 * last_change) {
+                relaxation = change > 1.2 * last_change ? std::max(0.6 * relaxation, 0.3)
+                                                        : std::min(1.3 * relaxation, 1.8);
+            }
+            last_change = change;
+            highest_ = apparent_.apply(backend(), body_, relaxation);
+            set_up(lightness);
+            if (!improve(limits, work, events)) {
+                return false;
+            }
+        }
+    }
+
+    void solve_on_particles(const StepScales& step, const Vec3<const Real*>& mobility,
+                            ViscousWork& work, std::vector<Event>& events) {
+        const int per_cell = scene_->particles.per_cell;
+        const double wavenumber = 2 * std::numbers::pi / (settings().wavelength * cell_size());
+        PairRule rule{false, wavenumber * wavenumber * span_.dt, 0, settings().xi.value_or(-1)};
+        if (mode_ == ViscosityMode::smoothing) {
+            const double per_pass = ParticleViscosity<C>::diffusion_of_pass(per_cell);
+            const double wanted = std::ceil(diffusion() / per_pass);
+            work.iterations =
+                static_cast<int>(std::clamp<double>(wanted, 1, settings().max_passes));
+            constexpr double most = ParticleViscosity<C>::most_share;
+            rule = {true,
+                    most * span_.dt / (cell_size() * cell_size() * per_pass * work.iterations),
+                    most};
+            if (wanted > settings().max_passes) {
+                events.push_back({"viscosity_cap",
+                                  text("this viscosity needs ", wanted,
+                                       " smoothing passes, but numerics.viscosity.max_passes is ",
+                                       settings().max_passes, ", so the liquid is too thin")});
+            }
+        } else if (!settings().xi && rule.per_viscosity * highest_ > 1) {
+            events.push_back({"viscosity_cap",
+                              "this viscosity needs a xi below 0, so the liquid is too thin; "
+                              "shorten the substeps, or use a mode on the grid"});
+        }
+        on_particles_.begin(backend(), lent_.walls.view(), lent_.particles, per_cell, rule,
+                            mobility, apparent_.viscosity().data(), lent_.grid);
+        if (rule.smooths) {
+            on_particles_.smooth(backend(), work.iterations);
+        } else {
+            const SolveLimits limits = limits_for(step, 1e-2 * lent_.particles.count());
+            account(work, lent_.routes.solve_in_place(
+                              "viscosity", limits, events, [&](const SolveLimits& now) {
+                                  return on_particles_.solve(backend(), now);
+                              }));
+        }
+        on_particles_.end(backend(), lent_.walls.view(), lent_.particles, lent_.grid);
+    }
+
+    const Scene* scene_;
+    ViscosityEffort effort_;
+    Lent<C> lent_;
+
+    Span span_;
+    ViscosityMode mode_ = ViscosityMode::off;
+    double highest_ = 0; ///< m²/s
+    bool has_inflow_ = false;
+    const Real* expansion_ = nullptr;
+
+    ViscousBody<C> body_;
+    ApparentViscosity<C> apparent_;
+    TurningStrain<C> turning_;
+    GridViscosity<C> on_grid_;
+    ParticleViscosity<C> on_particles_;
+};
+
+} // namespace undine::detail
