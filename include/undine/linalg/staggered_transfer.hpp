@@ -77,9 +77,16 @@ template <class C> struct SumChildren {
     Vec3<RealOf<C>*> coarse;
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        // Where liquid is thin, most of a coarse brick has no children.
+        const bool childless =
+            coarsening.first_child(site.brick(), site.cell(0)) < C::brick_cells &&
+            coarsening.first_child(site.brick(), site.cell(width_of<Lane> - 1)) < C::brick_cells &&
+            width_of<Lane> <= C::brick_size;
         UNDINE_UNROLL
         for (int k = 0; k < 3; ++k) {
-            site.store(coarse[k], LaneOf<Site>(factor) * coarsening.sum_children(site, fine[k]));
+            site.store(coarse[k], childless ? lanes<Lane>(0)
+                                            : Lane(factor) * coarsening.sum_children(site, fine[k]));
         }
     }
 };

@@ -1,7 +1,9 @@
 // Host memory for buffers: zeroed, aligned, and padded at both ends for loads that reach past them.
 #pragma once
 
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -15,13 +17,14 @@ struct HostMemory {
 
     static void* allocate(std::size_t bytes) {
         // calloc leaves pages untouched, so a buffer's room for growth costs nothing until used.
-        std::size_t space = bytes + 3 * padding;
+        std::size_t space = bytes + 3 * padding + (bytes >= page ? page : 0);
         void* block = std::calloc(space, 1); // NOLINT(cppcoreguidelines-no-malloc)
         if (block == nullptr) {
             throw std::bad_alloc();
         }
         void* aligned = static_cast<std::byte*>(block) + sizeof(void*);
         std::align(alignment, bytes, aligned, space);
+        aligned = static_cast<std::byte*>(aligned) + (bytes >= page ? stagger(block) : 0);
         std::memcpy(static_cast<std::byte*>(aligned) - sizeof(void*), static_cast<void*>(&block),
                     sizeof(void*));
         return static_cast<std::byte*>(aligned) + padding;
@@ -54,6 +57,14 @@ struct HostMemory {
 private:
     static constexpr std::size_t alignment = 64;
     static constexpr std::size_t padding = 256;
+    static constexpr std::size_t page = 4096;
+
+    /// Large blocks all start at one place in a page, and so in one set of the cache. A stencil
+    /// reads more fields than a set holds.
+    static std::size_t stagger(const void* block) {
+        const std::uint64_t address = std::bit_cast<std::uintptr_t>(block);
+        return alignment * static_cast<std::size_t>(address / page * 0x9e3779b97f4a7c15U >> 58U);
+    }
 };
 
 } // namespace undine::detail
