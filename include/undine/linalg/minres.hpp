@@ -185,9 +185,13 @@ public:
         launcher.cells(AddFlows<Real>{count, {}, 1, b.in(), v_.out()});
         const double start = restart(launcher, system);
         const double goal = std::max(limits.tolerance * start, limits.negligible);
+        // What rounding adds to the true residual is too rough to matter, and is not held to this.
+        const double aim =
+            std::min(goal, std::max({limits.tolerance * limits.scale, 30 * epsilon * start,
+                                     limits.negligible}));
         SolveResult result{SolveStatus::converged, 0, start, start > goal ? 1.0 : 0.0};
         StallWatch watch(limits);
-        for (double last_true = start; !(result.residual_norm <= goal);) {
+        for (double last_true = start; !(result.residual_norm <= aim);) {
             if (!std::isfinite(result.residual_norm)) {
                 // Work vectors are multiplied by zero where they do not count, which a NaN
                 // survives.
@@ -203,7 +207,8 @@ public:
             }
             ++result.iterations;
             result.residual_norm = iterate(launcher, system, x);
-            if (result.residual_norm <= goal && epsilon * stiffness * start > goal) {
+            const bool checks = result.residual_norm <= aim && epsilon * stiffness * start > goal;
+            if (checks) {
                 system.multiply(backend, x, v_);
                 launcher.cells(AddFlows<Real>{count, b.in(), -1, v_.in(), v_.out()});
                 result.residual_norm = restart(launcher, system);
@@ -214,7 +219,7 @@ public:
                 last_true = result.residual_norm;
             }
             result.relative_residual = result.residual_norm / start;
-            if (result.stopped_at_rounding) {
+            if (result.stopped_at_rounding || (checks && result.residual_norm <= goal)) {
                 break;
             }
         }

@@ -14,6 +14,8 @@ struct SolveLimits {
     double negligible = 0;   ///< A residual norm that is small enough in any case.
     int max_iterations = 200;
     int refresh_interval = 25;
+    /// MINRES goes on to `tolerance` times this norm, if that is less and rounding allows.
+    double scale = std::numeric_limits<double>::infinity();
 };
 
 struct SolveResult {

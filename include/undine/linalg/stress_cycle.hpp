@@ -109,8 +109,8 @@ public:
                 return;
             }
             level.steps = chebyshev_steps(shape.degree, finest.coupled() ? 0.08 : 0.16);
-            // A wall's leak is that of half a cell's distance on each grid, as in `CoarsenPoisson`.
-            coarsen(backend, *grid, shape.safe ? 1 : 0.5);
+            // A coarse grid lies further from a wall, and so leaks less to it.
+            coarsen(backend, *grid, shape.safe ? 1 : 0.75);
             grid = &level.transfer.coarse();
         }
     }
@@ -153,7 +153,7 @@ public:
 
 private:
     static constexpr double mild_stiffness = 50;
-    static constexpr int coarsest_extent = 2;
+    static constexpr int coarsest_extent = 4;
 
     struct Level {
         Stress<C> matrix;

@@ -21,7 +21,7 @@ inline constexpr double explicit_diffusion = 0.5;
 
 /// The same, from which the error of splitting pressure from viscosity is too much for a preset.
 inline double stokes_diffusion(ViscosityPreset preset) {
-    return std::array{1000.0, 20.0, 2.0, explicit_diffusion}[static_cast<std::size_t>(preset)];
+    return std::array{20.0, 2.0, 1.0, explicit_diffusion}[static_cast<std::size_t>(preset)];
 }
 
 /// What a solver lends to its viscous step.
@@ -173,9 +173,13 @@ private:
 
     [[nodiscard]] SolveLimits limits_for(const StepScales& step, double unknowns) const {
         const double rounding = std::numeric_limits<Real>::epsilon() * step.speed;
-        return {effort_.tolerance,
-                std::max(settings().absolute_tolerance, rounding) * std::sqrt(unknowns),
-                effort_.max_iterations};
+        SolveLimits limits{effort_.tolerance,
+                           std::max(settings().absolute_tolerance, rounding) * std::sqrt(unknowns),
+                           effort_.max_iterations};
+        // In stiff liquid a slight strain has such energy that, beside it, an error in the motion
+        // of the whole would pass.
+        limits.scale = (length(step.kick) + 0.05 * step.speed) * std::sqrt(unknowns);
+        return limits;
     }
 
     static bool account(ViscousWork& work, RoutedSolve routed) {
