@@ -18,7 +18,8 @@ inline std::string place_text(int last_frame) {
 }
 
 inline std::vector<std::string> changes_between(const Manifest& before, const Manifest& now) {
-    std::vector<std::string> changes = changes_between(before.scene, before.digests, now.scene);
+    std::vector<std::string> changes =
+        changes_between(before.scene, before.digests, before.at_default, now.scene);
     if (before.precision != now.precision) {
         changes.push_back(
             text("the precision was ", before.precision, ", and is now ", now.precision));
@@ -101,10 +102,10 @@ inline std::vector<Checkpoint> checkpoints_up_to(const std::filesystem::path& ca
 
 /// To the same bytes as an unbroken bake. It changes no file.
 inline Resumption plan_resume(const std::filesystem::path& cache, const Manifest& before,
-                              const Manifest& now) {
+                              const Manifest& now, const Refusals& refusals) {
     refuse_changes(cache, changes_between(before, now));
     const int frames = now.scene.time.frames;
-    const CacheSurvey survey(cache, frames);
+    const CacheSurvey survey(cache, frames, refusals);
     Resumption resumption{.kept = {.same_scene = true}, .restarts = before.restarts};
     const CheckpointNotes notes =
         choose_checkpoint(checkpoints_up_to(cache, frames), survey, resumption);
@@ -135,7 +136,7 @@ inline Resumption plan_resume(const std::filesystem::path& cache, const Manifest
 
 /// From the last checkpoint up to `frame`, with whatever has changed. It changes no file.
 inline Resumption plan_restart(const std::filesystem::path& cache, const Manifest& before,
-                               const Manifest& now, int frame) {
+                               const Manifest& now, int frame, const Refusals& refusals) {
     frame = std::min(frame, now.scene.time.frames);
     std::vector<Checkpoint> candidates = checkpoints_up_to(cache, frame);
     std::erase_if(candidates, [](const Checkpoint& at) { return at.frame < 0; });
@@ -144,7 +145,8 @@ inline Resumption plan_restart(const std::filesystem::path& cache, const Manifes
                              [](const Checkpoint& at) { return std::pair(-at.frame, at.partway); });
     Resumption resumption;
     const CheckpointNotes notes = choose_checkpoint(
-        candidates, CacheSurvey(cache, candidates.empty() ? -1 : candidates[0].frame), resumption);
+        candidates, CacheSurvey(cache, candidates.empty() ? -1 : candidates[0].frame, refusals),
+        resumption);
     if (!resumption.kept.checkpoint) {
         std::string names;
         for (const Checkpoint& at : list_checkpoints(cache)) {

@@ -79,7 +79,8 @@ inline Manifest manifest_of(const Scene& scene, const RunOptions& options, bool 
             .precision = std::string(precision),
             .scene = scene,
             .geometry = geometry_to_store(scene),
-            .digests = digests_of(scene)};
+            .digests = digests_of(scene),
+            .at_default = keys_at_default(scene)};
 }
 
 /// Made in full before any file of the cache is changed, so that a refusal loses nothing.
@@ -91,26 +92,20 @@ public:
         const bool goes_on = options.resume || options.restart_from;
         require_room_for_cache(cache_, options.overwrite || goes_on,
                                !geometry_to_store(scene).empty());
-        std::optional<Manifest> before;
         BackendChoice choice = options.backend;
         if (options.restart_from && !holds_cache(cache_)) {
             throw UsageError(cache_.string() + ": holds no cache to restart");
         }
         if (goes_on && holds_cache(cache_)) {
-            before = read_manifest(cache_);
+            before_ = read_manifest(cache_);
             if (choice == BackendChoice::automatic && !options.restart_from) {
-                choice = before->backend == "cuda" ? BackendChoice::cuda : BackendChoice::cpu;
+                choice = before_->backend == "cuda" ? BackendChoice::cuda : BackendChoice::cpu;
             }
         }
         backend_ = choose_backend(scene, choice, options.precision, cpu, device);
         plan_ = plan_bake(scene, options.precision, backend_.on_device, memory_limit());
         manifest_ = manifest_of(scene, options, backend_.on_device);
-        if (before) {
-            resumption_ = options.restart_from
-                              ? plan_restart(cache_, *before, manifest_, *options.restart_from)
-                              : plan_resume(cache_, *before, manifest_);
-            manifest_.restarts = resumption_.restarts;
-        }
+        plan_resumption();
     }
 
     RunResult run() {
@@ -144,33 +139,40 @@ private:
     void report_plan() {
         events_.report(backend_.events);
         events_.report(plan_.warnings);
-        events_.report(resumption_.events);
-        if (const auto& at = resumption_.kept.checkpoint) {
-            events_.report({{"resumed", "going on from " + checkpoint_path(cache_, *at).string(),
-                             Severity::note}});
-        }
         if (!lock_.excludes_others()) {
             events_.report({{"no_lock", cache_.string() + " is on a file system without locks, so "
                                                           "a second bake into it is not refused"}});
         }
     }
 
-    [[nodiscard]] std::unique_ptr<AnySimulation> start(const StopRequest& stop) const {
-        const auto& at = resumption_.kept.checkpoint;
-        if (!at) {
-            return backend_.factory(manifest_.scene, {nullptr, stop});
+    void plan_resumption() {
+        if (before_) {
+            resumption_ =
+                options_.restart_from
+                    ? plan_restart(cache_, *before_, manifest_, *options_.restart_from, refusals_)
+                    : plan_resume(cache_, *before_, manifest_, refusals_);
+            manifest_.restarts = resumption_.restarts;
         }
-        const std::filesystem::path path = checkpoint_path(cache_, *at);
-        std::ifstream saved = open_to_read(path);
-        try {
-            auto simulation = backend_.factory(manifest_.scene, {&saved, stop});
-            if (simulation->stats().frame != std::max(at->frame, 0)) {
-                throw FileError(text("it holds frame ", simulation->stats().frame));
+    }
+
+    [[nodiscard]] std::unique_ptr<AnySimulation> start(const StopRequest& stop) {
+        while (const std::optional<Checkpoint> at = resumption_.kept.checkpoint) {
+            const std::filesystem::path path = checkpoint_path(cache_, *at);
+            std::ifstream saved = open_to_read(path);
+            try {
+                auto simulation = backend_.factory(manifest_.scene, {&saved, stop});
+                require_sound(simulation->stats().frame == std::max(at->frame, 0), "its clock",
+                              "is at another frame");
+                events_.report(resumption_.events);
+                events_.report({{"resumed", "going on from " + path.string(), Severity::note}});
+                return simulation;
+            } catch (const DamagedState& error) {
+                refusals_[*at] = error.what();
+                plan_resumption();
             }
-            return simulation;
-        } catch (const FileError& error) {
-            throw file_error(path, text("cannot be used: ", error.what()));
         }
+        events_.report(resumption_.events);
+        return backend_.factory(manifest_.scene, {nullptr, stop});
     }
 
     /// False if it was stopped.
@@ -230,6 +232,8 @@ private:
     ChosenBackend backend_;
     BakePlan plan_;
     Manifest manifest_;
+    std::optional<Manifest> before_; ///< Of the cache that it goes on with.
+    Refusals refusals_;
     Resumption resumption_;
 };
 

@@ -35,11 +35,14 @@ inline std::string read_table(const std::filesystem::path& path) {
     return std::filesystem::exists(path, unknown) || unknown ? read_file(path) : std::string();
 }
 
+/// Checkpoints whose checksums hold, but which a simulation has refused, and why.
+using Refusals = std::map<Checkpoint, std::string>;
+
 class CacheSurvey {
 public:
     /// Reads every frame up to `last_frame`.
-    CacheSurvey(std::filesystem::path folder, int last_frame)
-        : folder_(std::move(folder)),
+    CacheSurvey(std::filesystem::path folder, int last_frame, Refusals refusals)
+        : folder_(std::move(folder)), refusals_(std::move(refusals)),
           listed_frames_(
               static_cast<int>(stats_row_ends(read_table(folder_ / stats_name)).size())) {
         const int probe_rows = count_probe_rows(read_table(folder_ / probes_name));
@@ -70,6 +73,9 @@ public:
             throw FileError(first_fault_);
         }
         const std::filesystem::path path = checkpoint_path(folder_, at);
+        if (refusals_.contains(at)) {
+            throw file_error(path, refusals_.at(at));
+        }
         std::ifstream stream = open_to_read(path);
         CheckpointNotes notes = read_checkpoint_notes(stream, path);
         if (notes.frame_checksum != frame_checksum(folder_, at.frame)) {
@@ -80,6 +86,7 @@ public:
 
 private:
     std::filesystem::path folder_;
+    Refusals refusals_;
     int listed_frames_;
     int whole_frames_ = 0;
     std::string first_fault_;

@@ -33,6 +33,7 @@ struct Manifest {
     Scene scene{};
     std::vector<StoredGeometry> geometry{};
     Digests digests{};
+    KeySet at_default{};
     std::vector<Restart> restarts{}; ///< In the order of their frames.
 
     /// -1 if there is none.
@@ -56,6 +57,7 @@ inline void write_manifest(const std::filesystem::path& cache, const Manifest& m
     for (const auto& [key, digest] : manifest.digests) {
         json["digests"][key] = digest;
     }
+    json["at_default"] = manifest.at_default;
     for (const Restart& restart : manifest.restarts) {
         json["restarts"].push_back({{"frame", restart.frame}, {"changes", restart.changes}});
     }
@@ -143,6 +145,11 @@ inline Manifest read_manifest(const std::filesystem::path& cache) {
         if (const Node* table = find_member(root, "digests")) {
             for (const Node& entry : table->children) {
                 manifest.digests[entry.name] = entry.string;
+            }
+        }
+        if (const Node* list = find_member(root, "at_default")) {
+            for (const Node& entry : list->children) {
+                manifest.at_default.insert(entry.string);
             }
         }
         if (const Node* list = find_member(root, "restarts")) {

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <set>
 
 namespace undine::detail {
 
@@ -18,14 +19,23 @@ using Digests = std::map<std::string, std::string>;
 /// has used are here, so later ones can be added or mended.
 using SequenceDigests = std::map<std::string, std::vector<std::uint64_t>>;
 
+/// Keys by their paths: "liquid.density", "emitter[0].mode".
+using KeySet = std::set<std::string>;
+
 UNDINE_SHARED_IO Digests digests_of(const Scene& scene);
+
+/// The keys that have a value only because this release gives them one by default. A later release
+/// may leave them unset instead, and must not take that for a change.
+UNDINE_SHARED_IO KeySet keys_at_default(const Scene& scene);
 
 /// Adds the frames up to `last` that are missing. Throws if one cannot be read.
 UNDINE_SHARED_IO void extend_digests(SequenceDigests& digests, const Scene& scene, int last);
 
 /// A line for each difference, other than in the frames of sequences.
-UNDINE_SHARED_IO std::vector<std::string>
-changes_between(const Scene& before, const Digests& digests_before, const Scene& now);
+UNDINE_SHARED_IO std::vector<std::string> changes_between(const Scene& before,
+                                                          const Digests& digests_before,
+                                                          const KeySet& defaults_before,
+                                                          const Scene& now);
 
 #if defined(UNDINE_DEFINE_SHARED_IO)
 
@@ -83,35 +93,71 @@ inline OrderedJson keys_that_matter(Scene scene) {
     return encode_scene(scene);
 }
 
+/// Calls `visit(path, before, now)` wherever the two are not both tables, nor both lists of them.
 /// Null stands for a key that is not set.
-inline void list_changes(const OrderedJson& before, const OrderedJson& now, const std::string& path,
-                         std::vector<std::string>& changes) {
+void for_each_pair(const OrderedJson& before, const OrderedJson& now, const std::string& path,
+                   const auto& visit) {
     const OrderedJson unset;
     const auto lists_tables = [](const OrderedJson& list) {
         return list.is_array() && (list.empty() || list[0].is_object());
-    };
-    const auto words = [](const OrderedJson& value) {
-        std::string line = value.is_null() ? "not set\n" : json_text(value, -1);
-        line.pop_back();
-        return line;
     };
     if (before.is_object() && now.is_object()) {
         OrderedJson both = before;
         both.update(now);
         for (const auto& entry : both.items()) {
-            list_changes(before.value(entry.key(), unset), now.value(entry.key(), unset),
-                         member_path(path, entry.key()), changes);
+            for_each_pair(before.value(entry.key(), unset), now.value(entry.key(), unset),
+                          member_path(path, entry.key()), visit);
         }
     } else if (lists_tables(before) && lists_tables(now)) {
         for (std::size_t i = 0; i < std::max(before.size(), now.size()); ++i) {
-            list_changes(i < before.size() ? before[i] : unset, i < now.size() ? now[i] : unset,
-                         element_path(path, i), changes);
+            for_each_pair(i < before.size() ? before[i] : unset, i < now.size() ? now[i] : unset,
+                          element_path(path, i), visit);
         }
-    } else if ((before.is_null() && now.is_object()) || (before.is_object() && now.is_null())) {
-        changes.push_back(path + (now.is_null() ? " is gone" : " is new"));
-    } else if (before != now && words(before) != words(now)) { // Names need not be UTF-8.
-        changes.push_back(text(path, " was ", words(before), ", and is now ", words(now)));
+    } else {
+        visit(path, before, now);
     }
+}
+
+/// Empty if there is none.
+inline std::string change_text(const std::string& path, const OrderedJson& before,
+                               const OrderedJson& now) {
+    const auto words = [](const OrderedJson& value) {
+        std::string line = value.is_null() ? "not set\n" : json_text(value, -1);
+        line.pop_back();
+        return line;
+    };
+    if ((before.is_null() && now.is_object()) || (before.is_object() && now.is_null())) {
+        return path + (now.is_null() ? " is gone" : " is new");
+    }
+    // A name that is not UTF-8 was stored as `words` has it.
+    return before == now || words(before) == words(now)
+               ? ""
+               : text(path, " was ", words(before), ", and is now ", words(now));
+}
+
+// NOLINTNEXTLINE(misc-definitions-in-headers)
+UNDINE_SHARED_IO KeySet keys_at_default(const Scene& scene) {
+    std::vector<std::size_t> sizes;
+    declare(scene, [&]<class Member>(const Key& /*key*/, const Member& member) {
+        if constexpr (is_list<Member>) {
+            sizes.push_back(member.size());
+        }
+    });
+    Scene defaults;
+    auto size = sizes.begin();
+    declare(defaults, [&]<class Member>(const Key& /*key*/, Member& member) {
+        if constexpr (is_list<Member>) {
+            member.resize(*size++);
+        }
+    });
+    KeySet keys;
+    for_each_pair(keys_that_matter(defaults), keys_that_matter(scene), {},
+                  [&](const std::string& path, const OrderedJson& usual, const OrderedJson& value) {
+                      if (!value.is_null() && value == usual) {
+                          keys.insert(path);
+                      }
+                  });
+    return keys;
 }
 
 // NOLINTNEXTLINE(misc-definitions-in-headers)
@@ -142,10 +188,18 @@ UNDINE_SHARED_IO void extend_digests(SequenceDigests& digests, const Scene& scen
 }
 
 // NOLINTNEXTLINE(misc-definitions-in-headers)
-UNDINE_SHARED_IO std::vector<std::string>
-changes_between(const Scene& before, const Digests& digests_before, const Scene& now) {
+UNDINE_SHARED_IO std::vector<std::string> changes_between(const Scene& before,
+                                                          const Digests& digests_before,
+                                                          const KeySet& defaults_before,
+                                                          const Scene& now) {
     std::vector<std::string> changes;
-    list_changes(keys_that_matter(before), keys_that_matter(now), {}, changes);
+    for_each_pair(keys_that_matter(before), keys_that_matter(now), {},
+                  [&](const std::string& path, const OrderedJson& was, const OrderedJson& is) {
+                      if (std::string change = change_text(path, was, is);
+                          !change.empty() && !(is.is_null() && defaults_before.contains(path))) {
+                          changes.push_back(std::move(change));
+                      }
+                  });
     const Digests digests = digests_of(now);
     for_each_asset(now, {}, [&](const auto& asset, const std::string& key) {
         if (const auto old = digests_before.find(key); old != digests_before.end() &&

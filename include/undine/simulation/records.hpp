@@ -47,9 +47,15 @@ struct RecordHeader {
     ValueType type = ValueType::none;
 };
 
+/// Unlike a mesh that fails to load while a state is restored, this is the state's own fault.
+class DamagedState : public FileError {
+public:
+    using FileError::FileError;
+};
+
 inline void require_sound(bool holds, std::string_view name, std::string_view otherwise) {
     if (!holds) {
-        throw FileError(text("the saved state is damaged: ", name, " ", otherwise));
+        throw DamagedState(text("the saved state is damaged: ", name, " ", otherwise));
     }
 }
 

@@ -232,7 +232,8 @@ UNDINE_SHARED void prepare_state(Records& records, const Scene& scene, int brick
     for (const FixedSetting& setting : fixed_settings(scene, brick_size)) {
         // Another build may round a cell's size differently.
         const auto agree = [](double a, double b) { return abs(a - b) <= 1e-13 * abs(a); };
-        if (!std::ranges::equal(setting.values, records.values<double>(setting.record), agree)) {
+        if (records.has(setting.record) &&
+            !std::ranges::equal(setting.values, records.values<double>(setting.record), agree)) {
             throw SceneError(std::string(setting.key),
                              "differs from the saved state's, and cannot change in the middle of "
                              "a simulation");
