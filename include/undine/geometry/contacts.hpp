@@ -51,9 +51,17 @@ struct Contacts {
         }
         const int rounds = before.count - still_count > 1 ? 2 : 1;
         bool touched = false;
+        bool near_mover = false;
         for (int round = 0; round < rounds; ++round) {
             for (int shape = still_count; shape < before.count; ++shape) {
-                if (movers[shape].moves && may_touch(shape, from, goal.position)) {
+                const double room = movers[shape].moves
+                                        ? before.part(shape, 1).clearance(from) - contact_gap
+                                        : far_away;
+                if (room > length(goal.position - from) + most_travel) {
+                    continue;
+                }
+                near_mover = true;
+                if (may_touch(shape, room, from, goal.position)) {
                     const Vector start = before.wrapped(from);
                     goal = slide(
                         after().part(shape, 1),
@@ -63,7 +71,9 @@ struct Contacts {
             }
         }
         const Solids still{shapes_after, before.count, before.grid, 0, true};
-        if (!touched && still.clearance(from) > length(goal.position - from) + contact_gap) {
+        // `may_touch` is wrong about a shape that swells, or that comes across a periodic seam.
+        if (!touched && still.clearance(from) > length(goal.position - from) + contact_gap &&
+            (!near_mover || after().clearance(goal.position) > 0)) {
             return goal;
         }
         const Vector pushed = goal.position;
@@ -110,11 +120,8 @@ private:
     static constexpr int max_legs = 5;
 
     /// Liquid mostly moves with a wall, so its path as the wall sees it is short.
-    [[nodiscard]] UNDINE_HD bool may_touch(int shape, const Vector& from, const Vector& to) const {
-        const double room = before.part(shape, 1).clearance(from) - contact_gap;
-        if (room > length(to - from) + most_travel) {
-            return false;
-        }
+    [[nodiscard]] UNDINE_HD bool may_touch(int shape, double room, const Vector& from,
+                                           const Vector& to) const {
         // The allowance is for the change in the wall's motion along the way.
         const Vector travel =
             movers[shape].rough_travel(before.shapes[shape], before.wrapped(from));
@@ -138,17 +145,19 @@ private:
     }
 
     /// A particle that was `pushed` into a wall, and stopped at `p`, goes to the nearest open space
-    /// along an axis: on its own side of what pushed it, if that has an edge. If there is no such
-    /// space it waits where it is, and is not lost.
+    /// along an axis: on its own side of what pushed it, if that has an edge. Failing that it tries
+    /// the diagonals. If there is no such space it waits where it is, and is not lost.
     [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Vector way_out(const Solids& still, const Vector& p,
                                                            const Vector& pushed) const {
-        for (int pass = 0; pass < 2; ++pass) {
+        for (int pass = 0; pass < 3; ++pass) {
             const bool keeps_side = pass == 0;
             for (double reach = keeps_side ? 0.125 : 0; reach < 300;
                  reach = max(1.3 * reach, 0.125)) {
-                for (int side = 0; side < 6; ++side) {
-                    const Vector out = still.within_walls(
-                        p + along(side / 2, side % 2 == 0 ? -reach : reach), contact_gap);
+                for (int side = 0; side < (pass < 2 ? 6 : 27); ++side) {
+                    const Vector way =
+                        pass < 2 ? along(side / 2, side % 2 == 0 ? -1.0 : 1.0)
+                                 : convert<double>(cube_coordinates(side, 3)) - Vector{1, 1, 1};
+                    const Vector out = still.within_walls(p + reach * way, contact_gap);
                     const Vector under = pushed + (out - p);
                     if (after().distance(out) > least_gap && !still.separates(p, out) &&
                         !(keeps_side &&

@@ -64,35 +64,35 @@ template <class C> struct Cradles {
     }
 };
 
-template <class Generator> struct CountBirths {
+/// Counts each item's particles into `starts`, or once those are summed, puts them in `cradles`.
+/// It is one kernel because two are compiled apart, round differently, and so may disagree about a
+/// particle on a boundary.
+template <class C, class Generator> struct Births {
     Generator generator;
-    std::uint32_t* counts;
+    std::uint32_t* starts;
     int* source_used;
-
-    UNDINE_HD void operator()(std::size_t index) const {
-        std::uint32_t count = 0;
-        generator.for_particles(index,
-                                [&](const Vector& /*at*/, const Vector& /*velocity*/, int source) {
-                                    ++count;
-                                    if (atomic_load(source_used + source) == 0) {
-                                        atomic_store(source_used + source, 1);
-                                    }
-                                });
-        counts[index] = count;
-    }
-};
-
-template <class C, class Generator> struct PlaceBirths {
-    Generator generator;
-    const std::uint32_t* starts;
+    bool counting;
     Cradles<C> cradles;
 
     UNDINE_HD void operator()(std::size_t index) const {
-        if (std::size_t next = starts[index]; next < cradles.count && starts[index + 1] > next) {
-            generator.for_particles(index,
-                                    [&](const Vector& at, const Vector& velocity, int source) {
-                                        cradles.put(next++, at, velocity, source);
-                                    });
+        std::size_t next = counting ? 0 : starts[index];
+        const std::size_t end = counting ? 0 : min(std::size_t{starts[index + 1]}, cradles.count);
+        if (!counting && next >= end) {
+            return;
+        }
+        generator.for_particles(index, [&](const Vector& at, const Vector& velocity, int source) {
+            if (next < end) {
+                cradles.put(next, at, velocity, source);
+            } else if (counting && atomic_load(source_used + source) == 0) {
+                atomic_store(source_used + source, 1);
+            }
+            ++next;
+        });
+        if (counting) {
+            starts[index] = static_cast<std::uint32_t>(next);
+        }
+        for (; next < end; ++next) {
+            cradles.keys[cradles.first + next] = no_key;
         }
     }
 };
@@ -112,7 +112,8 @@ public:
     std::size_t add(BackendOf<C>& backend, const Generator& generator, std::size_t items,
                     ParticleStore<C>& particles, std::uint64_t most = ~std::uint64_t{0}) {
         starts_.resize_zeroed(items + 1);
-        backend.map("emit", items, CountBirths<Generator>{generator, starts_.data(), used_.data()});
+        backend.map("emit", items,
+                    Births<C, Generator>{generator, starts_.data(), used_.data(), true, {}});
         const std::uint64_t count =
             std::min(backend.exclusive_scan("emit", starts_.data(), items + 1), most);
         const std::size_t first = particles.count();
@@ -136,7 +137,8 @@ public:
         if (Channel<C>* color = particles.find(channel_name(Attribute::color))) {
             cradles.color = color->out();
         }
-        backend.map("emit", items, PlaceBirths<C, Generator>{generator, starts_.data(), cradles});
+        backend.map("emit", items,
+                    Births<C, Generator>{generator, starts_.data(), used_.data(), false, cradles});
         born += count;
         return count;
     }
