@@ -62,6 +62,20 @@ if(NOT MSVC)
     target_compile_options(test_files PRIVATE -O0)
 endif()
 
+# Few machines have these locales installed, so the tests get their own.
+find_program(UNDINE_LOCALEDEF localedef)
+if(UNDINE_LOCALEDEF AND EXISTS /usr/share/i18n/locales/ps_AF)
+    set(locales ${CMAKE_CURRENT_BINARY_DIR}/locales)
+    foreach(locale de_DE ps_AF)
+        add_custom_command(OUTPUT ${locales}/${locale}.UTF-8/LC_NUMERIC
+            COMMAND ${CMAKE_COMMAND} -E make_directory ${locales}
+            COMMAND ${UNDINE_LOCALEDEF} -i ${locale} -f UTF-8 ${locales}/${locale}.UTF-8)
+        target_sources(test_files PRIVATE ${locales}/${locale}.UTF-8/LC_NUMERIC)
+    endforeach()
+    set_property(SOURCE io/test_scene_file.cpp PROPERTY
+        COMPILE_DEFINITIONS UNDINE_LOCALES="${locales}")
+endif()
+
 # It takes undine::io's headers and not its library, so that every parser is instrumented.
 if(UNDINE_FUZZ)
     add_executable(undine_fuzz fuzz/fuzz.cpp)
@@ -99,6 +113,9 @@ function(undine_pytest name path markers)
     # pytest exits with 5 when the markers select nothing.
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 5 ${ARGN}
         ENVIRONMENT "UNDINE=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/undine${CMAKE_EXECUTABLE_SUFFIX}")
+    if(locales)
+        set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "LOCPATH=${locales}")
+    endif()
 endfunction()
 
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS test_*.py)

@@ -1,5 +1,6 @@
 // The module that reads level sets: the one source file that compiles OpenVDB.
 #include <undine/io/mesh/level_set.hpp>
+#include <undine/io/mesh/vdb_header.hpp>
 
 // Boost 1.74, which OpenVDB includes, casts numbers to enumerations that cannot hold them.
 #if defined(__clang__)
@@ -19,15 +20,21 @@ namespace {
 openvdb::GridPtrVec read_grids(const std::filesystem::path& path) {
     errno = 0;
     std::ifstream stream(path, std::ios::binary);
-    if (!stream) {
-        throw file_error(path, "cannot be read", last_system_error());
+    std::error_code error = stream ? std::error_code{} : last_system_error();
+    const std::uintmax_t size = error ? 0 : std::filesystem::file_size(path, error);
+    if (error) {
+        throw file_error(path, "cannot be read", error);
     }
+    require_size_within(size, max_mesh_bytes, path);
+    stream.imbue(std::locale::classic());
+    VdbHeaderCheck(stream, size, path).run();
+    stream.seekg(0);
     stream.exceptions(std::ios::failbit | std::ios::badbit);
     openvdb::initialize();
     try {
         return *openvdb::io::Stream(stream, false).getGrids();
-    } catch (const std::exception& error) {
-        throw damaged(path, stream.eof() ? "it is cut short" : error.what());
+    } catch (const std::exception& fault) {
+        throw damaged(path, stream.eof() ? "it is cut short" : fault.what());
     }
 }
 
@@ -51,6 +58,11 @@ openvdb::FloatGrid::Ptr first_level_set(const std::filesystem::path& path) {
 void undine_read_level_set(const std::filesystem::path& path, undine::detail::Polygons& polygons) {
     using namespace undine::detail;
     const openvdb::FloatGrid::Ptr grid = first_level_set(path);
+    // A tile takes a few bytes of the file, and meshing may turn it into all of its voxels.
+    if (const std::uint64_t voxels = grid->activeVoxelCount(); voxels > max_level_set_voxels) {
+        throw file_error(
+            path, text("has ", voxels, " active voxels, and the limit is ", max_level_set_voxels));
+    }
     // OpenVDB gives floats, which would lose detail far from the origin if they were world space.
     const openvdb::math::Transform::Ptr to_world = grid->transformPtr();
     grid->setTransform(openvdb::math::Transform::createLinearTransform());

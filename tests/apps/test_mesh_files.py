@@ -12,6 +12,11 @@ import pytest
 
 WEDGE = "v 0 0 0\nv 0.5 0 0\nv 0 0.25 0\nv 0 0 {}\nf 1 3 2\nf 1 2 4\nf 2 3 4\nf 3 1 4\n"
 
+HUGE = struct.pack("<I", 4_000_000_000)
+# A tree's buffers, background, tiles and children; then an active tile's corner and value.
+ROOT = struct.pack("<IfII", 1, 3, 0, 1)
+ROOT_WITH_TILE = struct.pack("<IfII3if?", 1, 3, 1, 1, 4096, 0, 0, -3, True)
+
 needs_openvdb = pytest.mark.skipif(
     not list(Path(os.environ["UNDINE"]).parent.glob("*undine_openvdb*")),
     reason="the program was built without OpenVDB",
@@ -42,7 +47,7 @@ def counted(word):
 
 def ball_tree():
     """A root, one child at each of two levels, and a leaf that holds a ball of radius 2.2."""
-    tree = struct.pack("<IfII3i", 1, 3, 0, 1, 0, 0, 0)
+    tree = ROOT + struct.pack("<3i", 0, 0, 0)
     all_values_follow = b"\6"
     for entries in (32**3, 16**3):
         children, active = b"\1".ljust(entries // 8, b"\0"), bytes(entries // 8)
@@ -123,8 +128,11 @@ def test_the_first_level_set_is_read_in_world_space_and_wound_outward(tmp_path):
         (vdb("level set")[:-100], "it is cut short"),
         (vdb("level set")[:200], "it is cut short"),
         (WEDGE.encode(), "not a VDB file"),
+        (vdb("level set").replace(counted("ball0"), HUGE + b"ball0"), "claims 4000000000 bytes"),
+        (vdb("level set").replace(counted("level set"), HUGE), "claims 4000000000 bytes"),
+        (vdb("level set").replace(ROOT, ROOT_WITH_TILE), "active voxels, and the limit is"),
     ],
-    ids=["empty", "fog", "cut late", "cut early", "text"],
+    ids=["empty", "fog", "cut late", "cut early", "text", "long name", "long value", "huge tile"],
 )
 def test_a_wrong_vdb_file_is_named(tmp_path, data, cause):
     (tmp_path / "ball.vdb").write_bytes(data)

@@ -9,7 +9,7 @@ using namespace undine::fuzz;
 namespace {
 
 std::vector<Target> all_targets() {
-    return {obj_target(),   stl_target(),   ply_target(),
+    return {obj_target(),   stl_target(),   ply_target(),  vdb_target(),
             scene_target(), frame_target(), cache_target()};
 }
 

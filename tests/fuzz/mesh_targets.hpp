@@ -1,9 +1,12 @@
-// The OBJ, STL and PLY readers, and the triangulation behind them.
+// The OBJ, STL and PLY readers, the triangulation behind them, and the check of a .vdb's headers.
 #pragma once
 
 #include "fuzz/target.hpp"
 
+#include <undine/io/mesh/vdb_header.hpp>
 #include <undine/io/mesh_file.hpp>
+
+#include <sstream>
 
 namespace undine::fuzz {
 
@@ -78,6 +81,32 @@ inline Target ply_target() {
     };
     return {"ply", seeds, [](std::string_view bytes) {
                 check_mesh(triangulated(detail::PlyReader(bytes, "a.ply").read(), "a.ply"));
+            }};
+}
+
+inline Target vdb_target() {
+    const auto seeds = [] {
+        const auto counted = [](const std::string& word) {
+            return packed({static_cast<std::uint32_t>(word.size())}) + word;
+        };
+        const std::string metadata =
+            packed({1}) + counted("class") + counted("string") + counted("level set");
+        std::vector<std::string> files;
+        for (const char has_offsets : {'\0', '\1'}) {
+            std::string file = packed({0x56444220, 0, 224, 10, 0}) + has_offsets +
+                               std::string(36, '0') + metadata + packed({2});
+            for (const char* name : {"a", "b"}) {
+                const std::string body = packed({0}) + metadata + counted("ScaleMap") + "voxels";
+                file += counted(name) + counted("Tree_float_5_4_3") + counted("");
+                file += packed<std::uint64_t>({0, 0, file.size() + 24 + body.size()}) + body;
+            }
+            files.push_back(file);
+        }
+        return files;
+    };
+    return {"vdb", seeds, [](std::string_view bytes) {
+                std::istringstream stream{std::string(bytes)};
+                detail::VdbHeaderCheck(stream, bytes.size(), "a.vdb").run();
             }};
 }
 

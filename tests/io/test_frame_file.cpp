@@ -138,6 +138,9 @@ TEST_CASE("a damaged frame is refused by name", "[io]") {
              with_field(bytes, offsetof(FrameHeader, bricks), huge),
              with_field(bytes, offsetof(FrameHeader, channels), ~0U),
              with_field(bytes, offsetof(FrameHeader, cell_size), 0.0),
+             with_field(bytes, offsetof(FrameHeader, cell_size), 1e308),
+             // The step of the velocities of the last brick.
+             with_field(bytes, bytes.size() - 8 - 15 * sizeof(std::uint16_t) - 4, std::nanf("")),
              with_field(bytes, sizeof(FrameHeader) + offsetof(BrickRecord, particles), ~0U),
              with_field(bytes, channel + offsetof(ChannelHeader, value_bytes), huge),
              with_field(bytes, channel + offsetof(ChannelHeader, components), 2U),

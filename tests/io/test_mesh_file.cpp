@@ -133,6 +133,18 @@ TEST_CASE("a polygon's triangles cover it once, from any corner and either way r
     CHECK(read("a.obj", "v 0 0 0\nv 1 1 0\nv 1 0 0\nv 0 1 0\nf 1 2 3 4").triangles.size() == 2);
 }
 
+TEST_CASE("splitting concave polygons is given only so much work", "[io]") {
+    Polygons comb;
+    for (std::uint32_t corner = 0; corner < 200; ++corner) {
+        comb.vertices.push_back({1.0 * corner, corner % 199 == 0 ? 0.0 : 1.0 + corner % 2, 0});
+        comb.corners.push_back(corner);
+    }
+    comb.end_polygon();
+    CHECK(triangulated(comb, "a.obj").triangles.size() == 198);
+    CHECK_THROWS_WITH(triangulated(comb, "a.obj", Triangulator(1000)),
+                      ContainsSubstring("a.obj: has a concave face of 200 corners"));
+}
+
 TEST_CASE("an STL file is told to be text or binary by more than its first word", "[io]") {
     const std::vector<Vector> corners{{0, 0, 0}, {2, 0, 0}, {0, 3, 0}};
     for (const std::string& bytes :
@@ -184,7 +196,7 @@ TEST_CASE("a broken mesh file is named, with the cause", "[io]") {
         {"a.obj", corners + "f 1 2 x\n", "\"x\" is not an index"},
         {"a.obj", corners + "vt 0 0\nf 1/1 2/2 3/1\n", "the UV index 2"},
         {"a.obj", corners + "v nan 0 0\nf 1 2 4\n", "vertex 4 has a number that is not finite"},
-        {"a.obj", "\xFF\xFEv", "UTF-16"},
+        {"a.obj", "\xFF\xFEv", "line 1 is not UTF-16LE"},
         {"a.stl", "", "cut short"},
         {"a.stl", binary_stl("solid", 2), "it claims 2 triangles, and holds 1"},
         {"a.stl", binary_stl("", 4'000'000'000), "it claims 4000000000 triangles"},

@@ -1,4 +1,5 @@
 #include "support/catch.hpp"
+#include "support/host_locale.hpp"
 #include "support/scratch.hpp"
 
 #include <undine/io/atomic_file.hpp>
@@ -145,6 +146,31 @@ TEST_CASE("a byte-order mark and CRLF change nothing", "[io]") {
                ContainsSubstring("a.toml:13:"));
 }
 
+TEST_CASE("a host program's locale changes nothing", "[io]") {
+    const std::string json = scene_json(parse(sample));
+    const std::string wrong = replaced(sample, "1e-3", "1234.5");
+    const std::string message = complaint(wrong);
+    // German has a decimal comma, and Pashto a decimal sign of two bytes.
+    for (const char* name : {"de_DE.UTF-8", "ps_AF.UTF-8"}) {
+        const test::HostLocale locale(name);
+        CHECK(scene_json(parse(sample)) == json);
+        CHECK(scene_json(parse(json, {}, "a.json")) == json);
+        CHECK(parse(sample, {"time.fps=1234.5"}).time.fps == 1234.5);
+        CHECK(complaint(wrong) == message);
+        CHECK(detail::parse_json_row(R"({"time": 1234.5})").at("time").get<double>() == 1234.5);
+        CHECK(detail::ObjReader("v 1234.5 0 0", {}).read().vertices.at(0)[0] == 1234.5);
+    }
+}
+
+TEST_CASE("a row of JSON may not be nested without end", "[io]") {
+    const auto nested = [](std::size_t lists) {
+        return detail::parse_json_row("{\"a\":" + std::string(lists, '[') +
+                                      std::string(lists, ']') + '}');
+    };
+    CHECK(nested(31).is_object());
+    CHECK(!nested(32).is_object());
+}
+
 TEST_CASE("a mistake in TOML is named by file, line and key", "[io]") {
     const std::vector<std::array<std::string, 3>> mistakes{
         {"frames =", "frams =", "a.toml:4: time.frams: unknown key; did you mean \"frames\"?"},
@@ -173,7 +199,7 @@ TEST_CASE("a mistake in TOML is named by file, line and key", "[io]") {
     for (const auto& [old, with, message] : mistakes) {
         CHECK_THAT(complaint(replaced(sample, old, with)), ContainsSubstring(message));
     }
-    CHECK_THAT(complaint(std::string("\xFF\xFEv\0e\0", 6)), ContainsSubstring("UTF-16"));
+    CHECK(complaint(std::string(100000, 'a') + " = 1").size() < 500);
     std::string deep_key = "\n";
     for (int level = 0; level < 200000; ++level) {
         deep_key += "a.";

@@ -40,17 +40,19 @@ inline FileError damaged(const std::filesystem::path& path, std::string_view how
     return file_error(path, text("is damaged: ", how));
 }
 
+inline void require_size_within(std::uintmax_t size, std::size_t max_bytes,
+                                const std::filesystem::path& path) {
+    if (size > max_bytes) {
+        throw file_error(path, text("is larger than the limit of ", max_bytes, " bytes"));
+    }
+}
+
 /// Reads to the end, so that pipes and files that are still growing work too.
 inline std::string read_file(const std::filesystem::path& path,
                              std::size_t max_bytes = std::numeric_limits<std::size_t>::max()) {
-    const auto require_within_limit = [&](std::uintmax_t size) {
-        if (size > max_bytes) {
-            throw file_error(path, text("is larger than the limit of ", max_bytes, " bytes"));
-        }
-    };
     std::error_code unknown_size;
     const std::uintmax_t size = std::filesystem::file_size(path, unknown_size);
-    require_within_limit(unknown_size ? 0 : size);
+    require_size_within(unknown_size ? 0 : size, max_bytes, path);
     errno = 0;
     std::ifstream stream(path, std::ios::binary);
     std::string bytes;
@@ -60,7 +62,7 @@ inline std::string read_file(const std::filesystem::path& path,
         while (stream) {
             stream.read(chunk.data(), chunk.size());
             const auto count = static_cast<std::size_t>(stream.gcount());
-            require_within_limit(bytes.size() + count);
+            require_size_within(bytes.size() + count, max_bytes, path);
             bytes.append(chunk.data(), count);
         }
     } catch (const std::bad_alloc&) {

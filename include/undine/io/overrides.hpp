@@ -9,11 +9,6 @@
 
 namespace undine::detail {
 
-inline std::string_view trimmed(std::string_view words) {
-    words.remove_prefix(std::min(words.find_first_not_of(" \t"), words.size()));
-    return words.substr(0, words.find_last_not_of(" \t") + 1);
-}
-
 class Override {
 public:
     /// Later overrides have a higher `priority`, from 1.

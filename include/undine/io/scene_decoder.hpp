@@ -228,7 +228,7 @@ private:
     template <class Enum> static Enum decode_choice(const Node& node, const std::string& path) {
         constexpr auto known = choices(Enum{});
         expect(node.kind == Node::Kind::string, alternatives(known), node, path);
-        const auto found = std::ranges::find(known, lower_case(node.string));
+        const auto found = std::ranges::find(known, lower_case(trimmed(node.string)));
         if (found == known.end()) {
             throw SceneError(path, text("unknown value \"", shortened(node.string), "\"; ",
                                         suggestion(node.string, known)));

@@ -39,7 +39,12 @@ inline DecodedScene parse_scene(std::string_view bytes, const std::filesystem::p
 inline DecodedScene load_scene(const std::filesystem::path& file,
                                const std::vector<std::string>& overrides) {
     try {
-        DecodedScene decoded = parse_scene(read_file(file, max_scene_bytes), file, overrides);
+        const std::string bytes = read_file(file, max_scene_bytes);
+        // It is valid TOML, but is more likely what a failed export left.
+        if (bytes.empty()) {
+            throw file_error(file, "is empty");
+        }
+        DecodedScene decoded = parse_scene(bytes, file, overrides);
         decoded.amend([&](Scene& scene) { AssetLoader(file.parent_path()).fill(scene); });
         return decoded;
     } catch (const FileError& error) {

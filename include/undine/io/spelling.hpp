@@ -21,6 +21,11 @@ inline std::string lower_case(std::string_view word) {
     return lower;
 }
 
+inline std::string_view trimmed(std::string_view words) {
+    words.remove_prefix(std::min(words.find_first_not_of(" \t"), words.size()));
+    return words.substr(0, words.find_last_not_of(" \t") + 1);
+}
+
 /// For a message: at most `most` bytes and an ellipsis, cut between two letters of UTF-8.
 inline std::string shortened(std::string_view words, std::size_t most = 100) {
     if (words.size() <= most) {

@@ -61,9 +61,6 @@ public:
             narrowed_ = narrowed(bytes, path_);
             source_ = narrowed_;
         }
-        while (rest().starts_with("\xEF\xBB\xBF")) {
-            at_ += 3;
-        }
     }
 
     Words(const Words&) = delete;
@@ -78,14 +75,14 @@ public:
         while (!at_end() && !is_line_end(at_)) {
             if (is_joint(at_)) {
                 next_line();
-            } else if (is_space(at_)) {
-                ++at_;
+            } else if (const std::size_t blank = blank_bytes(); blank > 0) {
+                at_ += blank;
             } else {
                 break;
             }
         }
         const std::size_t start = at_;
-        while (!at_end() && !is_space(at_) && !is_joint(at_)) {
+        while (!at_end() && blank_bytes() == 0 && !is_joint(at_)) {
             ++at_;
         }
         return source_.substr(start, at_ - start);
@@ -133,8 +130,14 @@ public:
     }
 
 private:
-    [[nodiscard]] bool is_space(std::size_t at) const {
-        return static_cast<unsigned char>(source_[at]) <= ' ';
+    /// Of the blank that comes next, or 0. No-break spaces count, and so do byte-order marks, which
+    /// joined files have in the middle.
+    [[nodiscard]] std::size_t blank_bytes() const {
+        const auto letter = static_cast<unsigned char>(source_[at_]);
+        if (letter < 0xC2) {
+            return letter <= ' ' || letter == 0xA0 ? 1 : 0;
+        }
+        return rest().starts_with("\xC2\xA0") ? 2 : rest().starts_with("\xEF\xBB\xBF") ? 3 : 0;
     }
 
     [[nodiscard]] bool is_line_end(std::size_t at) const {

@@ -1,0 +1,258 @@
+"""Input as people save it, and files that claim too much. $UNDINE is the program's path."""
+
+import json
+import os
+import resource
+import struct
+import subprocess
+import zlib
+
+import pytest
+
+SCENE = """# Ein Becher à 0,25 m³
+[time]
+fps = 23.976
+frames = 1
+[domain]
+max = [1, 0.5, 0.5]
+resolution = 16
+sides = { z = ["wall", "open"] }
+[numerics]
+transfer = "flip"
+[[emitter]]
+box = { min = [0, 0, 0], max = [0.3, 0.5, 0.3] }
+[[collider]]
+name = "Tüv"
+mesh = "props/tüv/new.obj"
+invert = false
+[[probe]]
+name = "Höhe €"
+kind = "height"
+at = [0.1, 0.25, 0.001]
+"""
+
+JSON_SCENE = """{"time": {"fps": 23.976, "frames": 1},
+"domain": {"max": [1, 0.5, 0.5], "resolution": 16, "sides": {"z": ["wall", "open"]}},
+"numerics": {"transfer": "flip"},
+"emitter": [{"box": {"min": [0, 0, 0], "max": [0.3, 0.5, 0.3]}}],
+"collider": [{"name": "Tüv", "mesh": "props/tüv/new.obj", "invert": false}],
+"probe": [{"name": "Höhe €", "kind": "height", "at": [0.1, 0.25, 0.001]}]}
+"""
+
+CORNERS = ["0 0 0", "0.5 0 0", "0 0.25 0"]
+MESHES = {
+    "obj": "".join(f"v {corner}\n" for corner in CORNERS) + "# Tüv\nf 1 2 3\n",
+    "stl": "solid Tüv\nfacet normal 0 0 1\nouter loop\n"
+    + "".join(f"vertex {corner}\n" for corner in CORNERS)
+    + "endloop\nendfacet\nendsolid\n",
+    "ply": "ply\nformat ascii 1.0\ncomment Tüv\nelement vertex 3\nproperty float x\n"
+    "property float y\nproperty float z\nelement face 1\nproperty list uchar int vertex_indices\n"
+    "end_header\n" + "\n".join(CORNERS) + "\n3 0 1 2\n",
+}
+
+SAVED = {
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "utf-16 unmarked": lambda text: text.encode("utf-16-le"),
+    "utf-32": lambda text: text.encode("utf-32"),
+    "windows-1252": lambda text: text.encode("cp1252"),
+}
+
+TYPED = [
+    ('"flip"', '"FLIP"'),
+    ('"open"', '" Open "'),
+    ("false", "False"),
+    ("16", "1.6e1"),
+    ("16", "16."),
+    ("0.001", "1E-3"),
+    ("0.3", ".3"),
+    ("props/tüv/new", r"props\tüv\new"),
+    ("props/tüv/new", r"props\\t\u00fcv\\new"),
+]
+
+
+def undine(*words, status=0, **options):
+    done = subprocess.run(
+        [os.environ["UNDINE"], *map(str, words)], capture_output=True, timeout=120, **options
+    )
+    assert done.returncode == status, done.stderr
+    return (done.stderr if status else done.stdout).decode()
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("Tüv 水")
+    (folder / "props/tüv").mkdir(parents=True)
+    (folder / "props/tüv/new.obj").write_bytes(MESHES["obj"].encode())
+    return folder
+
+
+def baked(folder, name, data, *words, **options):
+    """The scene as it was understood, the probes and the last frame."""
+    (folder / name).write_bytes(data)
+    cache = folder / "cache"
+    words = ["--out", cache, "--overwrite", "--backend", "cpu", *words]
+    undine("run", folder / name, *words, **options)
+    scene = json.loads((cache / "cache.json").read_bytes())["scene"]
+    scene["collider"][0]["mesh"] = scene["collider"][0]["mesh"].replace("\\", "/")
+    files = ["probes.csv", "particles/frame_0001.undine"]
+    return [scene, *((cache / file).read_bytes() for file in files)]
+
+
+@pytest.fixture(scope="module")
+def clean(folder):
+    result = baked(folder, "clean.toml", SCENE.encode())
+    assert result[1].decode().startswith("time,Höhe €\n")
+    return result
+
+
+def complaint(folder, name, data, **options):
+    (folder / name).write_bytes(data)
+    return undine("check", folder / name, status=2, **options)
+
+
+def scene_naming(folder, name, data):
+    (folder / name).write_bytes(data)
+    (folder / "names.toml").write_text(f"[[collider]]\nmesh = '{name}'\n")
+    return folder / "names.toml"
+
+
+both_syntaxes = pytest.mark.parametrize(
+    ("name", "text"), [("a.TOML", SCENE), ("a.Json", JSON_SCENE)], ids=["toml", "json"]
+)
+
+
+@both_syntaxes
+@pytest.mark.parametrize("way", SAVED)
+def test_a_scene_saved_otherwise_bakes_the_same_and_keeps_its_lines(folder, clean, name, text, way):
+    assert baked(folder, name, SAVED[way](text)) == clean
+    line = text[: text.index("flip")].count("\n") + 1
+    assert f"{name}:{line}: " in complaint(folder, name, SAVED[way](text.replace("flip", "flop")))
+
+
+@both_syntaxes
+@pytest.mark.parametrize(("old", "new"), TYPED)
+def test_a_scene_typed_otherwise_bakes_the_same(folder, clean, name, text, old, new):
+    assert old in text
+    assert baked(folder, name, text.replace(old, new).encode()) == clean
+
+
+def test_habits_are_left_alone_in_names_and_comments(folder):
+    text = SCENE.replace("Höhe €", r"True .5\t'#").replace("# Ein", "# \"it's")
+    scene = baked(folder, "a.toml", text.replace("false", "FALSE").encode())[0]
+    assert scene["probe"][0]["name"] == "True .5\t'#"
+
+
+def test_overrides_may_be_typed_otherwise(folder, clean):
+    sets = ["numerics.transfer=FLIP", "collider.Tüv.invert=FALSE", "domain.resolution=16."]
+    sets.append(r'collider.0.mesh="props\tüv\new.obj"')
+    assert baked(folder, "a.toml", SCENE.encode(), *(f"--set={each}" for each in sets)) == clean
+
+
+@both_syntaxes
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("23.976", "23,976", "write decimals with a point"),
+        ("23.976", '"23,976"', "write decimals with a point"),
+        ("[1, 0.5, 0.5]", "[1, 0,5, 0,5]", "write decimals with a point"),
+        ("0.001", "0,001", "write decimals with a point"),
+        ('"flip"', "\u201cflip\u201d", "straight quotes"),
+        ("23.976", "\u00a023.976", "no-break space"),
+        ("23.976", "\u221223.976", "plain hyphen"),
+        ("Tüv", "T\0v", "zero byte"),
+    ],
+)
+def test_what_is_ambiguous_is_refused_with_its_cause(folder, name, text, old, new, cause):
+    assert cause in complaint(folder, name, text.replace(old, new).encode())
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "a.toml: is empty"),
+        ("# é\n# ".encode() + "é\n".encode("cp1252"), "a.toml: line 2 is not UTF-8"),
+        ("# a\n# b".encode("utf-16")[:-1], "a.toml: line 2 is not UTF-16LE"),
+        (b"```toml\n", "Markdown fence"),
+    ],
+)
+def test_a_broken_text_file_is_refused(folder, data, cause):
+    assert cause in complaint(folder, "a.toml", data)
+
+
+MESH_WAYS = SAVED | {
+    "upper case": lambda text: text.upper().encode(),
+    "no-break spaces": lambda text: text.replace(" ", "\u00a0").encode(),
+    "joined files": lambda text: text.replace("\n", "\n\ufeff").encode(),
+    "floats": lambda text: text.replace(" 3\n", " 3.0\n").replace(" 2", " 2e0").encode(),
+}
+
+
+@pytest.mark.parametrize("kind", MESHES)
+@pytest.mark.parametrize("way", MESH_WAYS)
+def test_a_mesh_saved_otherwise_reads_the_same(folder, kind, way):
+    name = f"m.{kind.upper()}"
+    scene = scene_naming(folder, name, MESH_WAYS[way](MESHES[kind]))
+    assert json.loads(undine("check", scene, "--json"))["meshes"] == [
+        {"file": name, "triangles": 1, "min": [0, 0, 0], "max": [0.5, 0.25, 0]}
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [(kind, text.replace("0.25", "0,25")) for kind, text in MESHES.items()]
+    + [("obj", MESHES["obj"] + "vt 0,25 1\n")],
+)
+def test_a_decimal_comma_in_a_mesh_is_named(folder, kind, text):
+    message = undine("check", scene_naming(folder, f"m.{kind}", text.encode()), status=2)
+    assert '"0,25" is not a number; write decimals with a point' in message
+
+
+@pytest.mark.parametrize("locale", ["de_DE.UTF-8", "C", "xx_YY.unknown"])
+def test_the_locale_changes_nothing(folder, clean, locale):
+    environment = os.environ | {"LC_ALL": locale}
+    assert baked(folder, "a.json", JSON_SCENE.encode(), env=environment) == clean
+
+
+def little_memory():
+    resource.setrlimit(resource.RLIMIT_DATA, (200_000_000, 200_000_000))
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "cause"),
+    [
+        ("big.toml", 2**24 + 1, "larger than the limit of 16777216 bytes"),
+        ("big.obj", 2**32, "larger than the limit of 4294967295 bytes"),
+        ("big.ply", 2**30, "too large to fit in memory"),
+    ],
+)
+def test_a_huge_file_is_refused_unread(tmp_path, name, size, cause):
+    scene = scene_naming(tmp_path, name, b"")
+    os.truncate(tmp_path / name, size)
+    scene = tmp_path / name if name.endswith(".toml") else scene
+    assert f"{name}: is {cause}" in undine("check", scene, status=2, preexec_fn=little_memory)
+
+
+def png(side, padding):
+    def chunk(kind, body):
+        return (
+            struct.pack(">I", len(body)) + kind + body + zlib.crc32(kind + body).to_bytes(4, "big")
+        )
+
+    header = chunk(b"IHDR", struct.pack(">II5B", side, side, 8, 0, 0, 0, 0))
+    data = chunk(b"IDAT", zlib.compress(bytes(100))) + chunk(b"IEND", b"")
+    return b"\x89PNG\r\n\x1a\n" + header + data + bytes(padding)
+
+
+@pytest.mark.parametrize(
+    ("side", "padding", "cause"),
+    [(16000, 0, "it claims 16000 x 16000 pixels in"), (17000, 10**5, "the limit is 268435456")],
+)
+def test_a_texture_may_not_claim_more_than_it_holds(tmp_path, side, padding, cause):
+    (tmp_path / "a.png").write_bytes(png(side, padding))
+    scene = scene_naming(tmp_path, "m.obj", MESHES["obj"].encode())
+    words = ["check", scene, "--set", "collider.0.friction_texture=a.png"]
+    assert cause in undine(*words, status=2, preexec_fn=little_memory)
