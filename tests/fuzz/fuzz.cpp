@@ -105,4 +105,10 @@ TEST_CASE("a damaged file is read soundly, or refused with an error", "[fuzz]") 
     }
 }
 
+TEST_CASE("a frame number beyond any integer is shown as it is", "[fuzz]") {
+    using namespace undine::detail::reporting;
+    const Json rows = Json::parse(R"([{"frame": 1e308, "events": [{"code": "a"}]}])");
+    CHECK(event_runs(rows).at(0).at("first").get<double>() == 1e308);
+}
+
 #endif

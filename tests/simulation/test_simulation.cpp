@@ -1,5 +1,7 @@
 // The simulation through its public interface: physics, each setting's effect, and repeatability.
+#include "support/random_scene.hpp"
 #include "support/scenes.hpp"
+#include "support/soundness.hpp"
 
 #include <undine/simulation/estimate.hpp>
 #include <undine/simulation/parity.hpp>
@@ -13,6 +15,12 @@ namespace {
 
 double energy_of(const Particles& particles) {
     return g * mean_of(particles.positions)[2] + std::pow(rms_of(particles.velocities), 2) / 2;
+}
+
+void check_random_scene(std::uint32_t seed) {
+    CAPTURE(seed);
+    const Scene scene = RandomScene(seed).make();
+    CHECK((seed % 4 == 3 ? fault_in_bake<double>(scene) : fault_in_bake<float>(scene)) == "");
 }
 
 } // namespace
@@ -223,6 +231,20 @@ TEST_CASE("a vast, distant domain costs no bricks and no precision", "[api]") {
         mean_of(after_frames(b, 2).positions) - mean_of(after_frames(a, 2).positions);
     CHECK(largest_difference((1 / cell) * apart, Vector{3e6, 3e6, 0}) < 0.01);
     CHECK(a.stats().bricks == b.stats().bricks);
+}
+
+TEST_CASE("random scenes stay finite, in the domain and out of solids", "[random]") {
+    check_random_scene(GENERATE(range(0, 12)));
+}
+
+TEST_CASE("the rare cases among random scenes are sound too", "[random][water]") {
+    // Births on a boundary; a swelling collider at a seam; pinches that only a diagonal leaves;
+    // and millions of periods in one substep.
+    check_random_scene(GENERATE(290, 1633, 1185, 256, 619, 708, 2016));
+}
+
+TEST_CASE("hundreds of random scenes are sound", "[random][slow]") {
+    check_random_scene(GENERATE(range(12, 500)));
 }
 
 TEMPLATE_TEST_CASE("every thread count gives the same bytes", "[repeatable]", float, double) {

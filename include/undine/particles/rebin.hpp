@@ -33,6 +33,8 @@ template <class C> struct FindHomes {
             if (grid.periodic(axis)) {
                 const Lane period = lanes<Lane>(index.period[axis]);
                 step -= period * floor((step + lanes<Lane>(own[axis] + 0.5)) / period);
+                // After millions of periods, rounding may leave it some bricks out.
+                step = clamp(step, lanes<Lane>(-own[axis]), period - lanes<Lane>(own[axis] + 1));
             } else {
                 const double first = n * own[axis];
                 const auto inside =

@@ -136,7 +136,8 @@ inline Json event_runs(const Json& rows) {
     Json runs = Json::array();
     std::map<std::string, std::size_t> latest_run;
     for (const Json& row : rows) {
-        const int frame = row.value("frame", 0);
+        // A damaged row may hold a number that no integer can.
+        const double frame = row.value("frame", 0.0);
         for (const Json& event : row.value("events", Json::array())) {
             const std::string code = event.value("code", "");
             const auto latest = latest_run.find(code);
