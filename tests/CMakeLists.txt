@@ -55,11 +55,43 @@ undine_test_program(test_solver
     FOLDERS core backend grid particles geometry linalg stages simulation
     LIBRARIES undine_emulated_gpu)
 undine_test_program(test_files
-    FOLDERS scene io bake
+    FOLDERS scene io bake fuzz
     LIBRARIES undine::io undine::report undine_emulated_gpu)
 target_include_directories(test_files PRIVATE ${PROJECT_SOURCE_DIR}/apps)
 if(NOT MSVC)
     target_compile_options(test_files PRIVATE -O0)
+endif()
+
+# Few machines have these locales installed, so the tests get their own.
+find_program(UNDINE_LOCALEDEF localedef)
+if(UNDINE_LOCALEDEF AND EXISTS /usr/share/i18n/locales/ps_AF)
+    set(locales ${CMAKE_CURRENT_BINARY_DIR}/locales)
+    foreach(locale de_DE ps_AF)
+        add_custom_command(OUTPUT ${locales}/${locale}.UTF-8/LC_NUMERIC
+            COMMAND ${CMAKE_COMMAND} -E make_directory ${locales}
+            COMMAND ${UNDINE_LOCALEDEF} -i ${locale} -f UTF-8 ${locales}/${locale}.UTF-8)
+        target_sources(test_files PRIVATE ${locales}/${locale}.UTF-8/LC_NUMERIC)
+    endforeach()
+    set_property(SOURCE io/test_scene_file.cpp PROPERTY
+        COMPILE_DEFINITIONS UNDINE_LOCALES="${locales}")
+endif()
+
+# It takes undine::io's headers and not its library, so that every parser is instrumented.
+if(UNDINE_FUZZ)
+    add_executable(undine_fuzz fuzz/fuzz.cpp)
+    target_compile_definitions(undine_fuzz PRIVATE
+        UNDINE_LIBFUZZER UNDINE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" _GLIBCXX_ASSERTIONS)
+    target_include_directories(undine_fuzz PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+    target_include_directories(undine_fuzz SYSTEM PRIVATE
+        ${UNDINE_XXHASH_INCLUDE_DIR} ${UNDINE_STB_INCLUDE_DIR})
+    set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+    target_compile_options(undine_fuzz PRIVATE ${sanitizers})
+    target_link_options(undine_fuzz PRIVATE ${sanitizers})
+    find_package(fmt REQUIRED CONFIG)
+    find_package(Iconv REQUIRED)
+    find_package(tomlplusplus REQUIRED CONFIG)
+    target_link_libraries(undine_fuzz PRIVATE undine::undine fmt::fmt Iconv::Iconv
+        tomlplusplus::tomlplusplus ${UNDINE_XXHASH_LIBRARY})
 endif()
 
 # These compile solvers of their own, so only ./dev test --full builds them.
@@ -81,6 +113,9 @@ function(undine_pytest name path markers)
     # pytest exits with 5 when the markers select nothing.
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 5 ${ARGN}
         ENVIRONMENT "UNDINE=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/undine${CMAKE_EXECUTABLE_SUFFIX}")
+    if(locales)
+        set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "LOCPATH=${locales}")
+    endif()
 endfunction()
 
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS test_*.py)

@@ -9,11 +9,6 @@
 
 namespace undine::detail {
 
-inline std::string_view trimmed(std::string_view words) {
-    words.remove_prefix(std::min(words.find_first_not_of(" \t"), words.size()));
-    return words.substr(0, words.find_last_not_of(" \t") + 1);
-}
-
 class Override {
 public:
     /// Later overrides have a higher `priority`, from 1.
@@ -52,11 +47,11 @@ private:
 
     /// A TOML value, or else a word, since shells remove the quotes around one.
     [[nodiscard]] Node parse_value() const {
-        if (value_ == "null") {
+        if (lower_case(value_) == "null") {
             return {};
         }
         try {
-            Node document = parse_toml("value = " + value_, {});
+            Node document = parse_toml("value = " + with_habits_mended(value_), {});
             if (document.children.size() != 1) {
                 fail("must give one value");
             }
