@@ -1,5 +1,6 @@
 // Feeds every parser with damaged input: briefly as a test, or at length under libFuzzer.
 #include "fuzz/cache_targets.hpp"
+#include "fuzz/checkpoint_target.hpp"
 #include "fuzz/mesh_targets.hpp"
 #include "fuzz/mutate.hpp"
 #include "fuzz/scene_target.hpp"
@@ -9,8 +10,8 @@ using namespace undine::fuzz;
 namespace {
 
 std::vector<Target> all_targets() {
-    return {obj_target(),   stl_target(),   ply_target(),  vdb_target(),
-            scene_target(), frame_target(), cache_target()};
+    return {obj_target(),   stl_target(),   ply_target(),   vdb_target(),
+            scene_target(), frame_target(), cache_target(), checkpoint_target()};
 }
 
 } // namespace
