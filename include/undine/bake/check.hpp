@@ -22,7 +22,7 @@ struct GpuMemory {
     double device_bytes = 0;
 };
 
-/// Estimates, from the liquid at the start.
+/// Estimates, for the bake's peak.
 struct BakePlan {
     GridSpec grid{};
     double particles = 0;
@@ -30,12 +30,16 @@ struct BakePlan {
     GpuMemory on_gpu{};
     double cache_bytes = 0; ///< For all frames.
     std::vector<Event> warnings{};
+    double splash_bytes = 0; ///< The part of `memory_bytes` needed only if the liquid spreads.
 };
 
 namespace detail {
 
 /// The program itself, its threads and the cache writer's buffer.
-inline constexpr double fixed_memory_bytes = 8e6;
+inline constexpr double fixed_memory_bytes = 10e6;
+
+/// What the allocator keeps of freed buffers, as measured with glibc. It returns the large ones.
+inline double heap_slack(double solver_bytes) { return std::min(solver_bytes / 4, 16e6); }
 
 constexpr std::array<std::string_view, 2> choices(Precision /*tag*/) { return {"float", "double"}; }
 
@@ -96,10 +100,17 @@ inline BakePlan estimate_bake(const Scene& scene, Precision precision) {
     const double device = 1.125 * (solver.bytes + snapshot_bytes + 22 * solver.particles);
     return {.grid = grid_of(scene.domain),
             .particles = solver.particles,
-            .memory_bytes = fixed_memory_bytes + solver.bytes + snapshot_bytes,
+            .memory_bytes =
+                fixed_memory_bytes + solver.bytes + heap_slack(solver.bytes) + snapshot_bytes,
             .on_gpu = {fixed_memory_bytes + snapshot_bytes + pinned, pinned, device},
             .cache_bytes = frame_bytes * (scene.time.frames + 1) + geometry_bytes(scene),
-            .warnings = std::move(solver.warnings)};
+            .warnings = std::move(solver.warnings),
+            .splash_bytes = solver.splash_bytes};
+}
+
+/// What the process is sure to need. Liquid may stay in its vessel, so a splash refuses no scene.
+inline double least_bytes(const BakePlan& plan, bool on_device) {
+    return on_device ? plan.on_gpu.host_bytes : plan.memory_bytes - plan.splash_bytes;
 }
 
 inline BakePlan plan_bake(const Scene& scene, Precision precision, bool on_device,
@@ -114,11 +125,12 @@ inline BakePlan plan_bake(const Scene& scene, Precision precision, bool on_devic
     const std::string need =
         fmt::format("about {:.3g} particles need {} of memory, and {} {}", plan.particles,
                     bytes_text(bytes), limit.source, bytes_text(limit.bytes));
-    if (bytes > limit.bytes) {
+    if (least_bytes(plan, on_device) > limit.bytes) {
         throw SceneError(resolution_key(scene), need + "; use larger cells or less liquid");
     }
     if (bytes > 0.75 * limit.bytes) {
-        plan.warnings.push_back({"memory_tight", need + "; a splash needs more, and may not fit"});
+        plan.warnings.push_back(
+            {"memory_tight", need + "; the bake stops at a checkpoint if it does not fit"});
     }
     return plan;
 }

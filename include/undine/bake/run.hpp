@@ -114,8 +114,7 @@ public:
             return {scene.time.frames + 1, scene.time.frames};
         }
         report_plan();
-        MemoryWatch memory(scene, memory_limit(),
-                           backend_.on_device ? plan_.on_gpu.host_bytes : plan_.memory_bytes);
+        MemoryWatch memory(scene, memory_limit(), least_bytes(plan_, backend_.on_device));
         const StopRequest stop = [&] {
             return (options_.stop && options_.stop()) || memory.exceeded(resident_bytes());
         };

@@ -1,18 +1,19 @@
 // What a scene will need, worked out without building it.
 #pragma once
 
-#include <undine/core/random.hpp>
 #include <undine/geometry/bodies.hpp>
 #include <undine/geometry/solids.hpp>
 #include <undine/scene/diagnostics.hpp>
+#include <undine/simulation/spread.hpp>
 
 namespace undine {
 
 struct Estimate {
     double particles =
         0;            ///< With what inflows add; if liquid can leave, only their first second's.
-    double bytes = 0; ///< Of the simulation's own memory.
+    double bytes = 0; ///< Of the simulation's own memory, at its peak.
     std::vector<Event> warnings{};
+    double splash_bytes = 0; ///< The part of `bytes` that is needed only if the liquid spreads.
 };
 
 namespace detail {
@@ -54,22 +55,6 @@ inline void add_warnings(std::vector<Event>& warnings, const Bodies& bodies) {
     }
 }
 
-/// The share of a box at whose points `holds`.
-template <class Holds> double share_of_box(const Bounds& box, const Holds& holds) {
-    constexpr int side = 24;
-    constexpr int samples = side * side * side;
-    int count = 0;
-    for (int i = 0; i < samples && !box.empty(); ++i) {
-        Vector at{};
-        for (int axis = 0; axis < 3; ++axis) {
-            at[axis] = mix(box.low[axis], box.high[axis],
-                           (cube_coordinates(i, side)[axis] + RandomKey(i).uniform(axis)) / side);
-        }
-        count += holds(at) ? 1 : 0;
-    }
-    return static_cast<double>(count) / samples;
-}
-
 /// Cells of liquid that an inflow adds. It holds `share` of a box of `size` cells.
 inline double inflow_cells(const Scene& scene, const GridSpec& grid, const Emitter& emitter,
                            const Vector& size, double share) {
@@ -95,6 +80,7 @@ struct LiquidSize {
     double cells = 0;
     double active_cells = 0; ///< Of the grid.
     std::vector<int> used{}; ///< For each emitter: whether it may give any.
+    Bounds bounds{};         ///< Round the emitters.
 };
 
 /// The scene must be physical.
@@ -124,6 +110,7 @@ inline LiquidSize size_of_liquid(const Scene& scene, const Bodies& emitters, con
         }
         liquid.cells += emitter.rate ? 0 : share * size[0] * size[1] * size[2];
         liquid.active_cells += padded;
+        liquid.bounds.include(share > 0 ? box : Bounds{});
         poured += pours ? inflow_cells(scene, grid, emitter, size, share) : 0;
         liquid.used.push_back(share > 0 || ((pours || late) && emitters[i]->animated()) ? 1 : 0);
         if (!late && !emitter.rate) {
@@ -166,8 +153,8 @@ UNDINE_SHARED Estimate estimate(const Scene& given, std::size_t real_size) {
     Bodies emitters = bodies_of(scene, scene.emitter, "emitter");
     Bodies colliders = bodies_of(scene, scene.collider, "collider");
     const std::vector<Shape> shapes = host_shapes(colliders, 0);
-    const LiquidSize liquid = size_of_liquid(
-        scene, emitters, {shapes.data(), static_cast<int>(shapes.size()), grid_of(scene.domain)});
+    const Solids solids{shapes.data(), static_cast<int>(shapes.size()), grid_of(scene.domain)};
+    const LiquidSize liquid = size_of_liquid(scene, emitters, solids);
 
     // A particle has its channels, spare ones to sort through, and 14 bytes of sort keys and order.
     const double channels =
@@ -179,6 +166,10 @@ UNDINE_SHARED Estimate estimate(const Scene& given, std::size_t real_size) {
     Estimate result{particles,
                     particles * (channels * real + 14) + liquid.active_cells * fields * real,
                     empty_emitter_warnings(scene, liquid.used)};
+    const Spread spread =
+        spread_of(scene, solids, liquid.bounds, liquid.cells, liquid.active_cells);
+    result.splash_bytes = spread.splash_bytes(fields * real);
+    result.bytes += spread.wall_bytes() + result.splash_bytes;
     add_warnings(result.warnings, emitters);
     add_warnings(result.warnings, colliders);
     add_warnings(result.warnings, bodies_of(scene, scene.outflow, "outflow"));

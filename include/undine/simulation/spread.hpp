@@ -1,0 +1,113 @@
+// How much grid the liquid will come to cover, guessed from how far it can fall.
+#pragma once
+
+#include <undine/core/random.hpp>
+#include <undine/geometry/solids.hpp>
+#include <undine/geometry/wall_cell.hpp>
+#include <undine/scene/scene.hpp>
+
+namespace undine::detail {
+
+/// The share of a box at whose points `holds`.
+template <class Holds> double share_of_box(const Bounds& box, const Holds& holds) {
+    constexpr int side = 24;
+    constexpr int samples = side * side * side;
+    int count = 0;
+    for (int i = 0; i < samples && !box.empty(); ++i) {
+        Vector at{};
+        for (int axis = 0; axis < 3; ++axis) {
+            at[axis] = mix(box.low[axis], box.high[axis],
+                           (cube_coordinates(i, side)[axis] + RandomKey(i).uniform(axis)) / side);
+        }
+        count += holds(at) ? 1 : 0;
+    }
+    return static_cast<double>(count) / samples;
+}
+
+/// Active cells, and those of them in bricks near a collider.
+struct Cover {
+    double cells = 0;
+    double wall_cells = 0;
+};
+
+struct Spread {
+    /// Walls keep this substep's survey and the last one's.
+    static constexpr double bytes_of_wall_cell = 2 * sizeof(WallCell);
+
+    Cover at_start{};
+    Cover added{};
+
+    [[nodiscard]] double wall_bytes() const { return at_start.wall_cells * bytes_of_wall_cell; }
+
+    [[nodiscard]] double splash_bytes(double bytes_of_cell) const {
+        constexpr double slack = 1.2; // The allocator keeps some of what growing buffers free.
+        return slack * (added.cells * bytes_of_cell + added.wall_cells * bytes_of_wall_cell);
+    }
+};
+
+/// Of the bricks that liquid would need to fill all the open space in `box`.
+inline Cover cover_of(const Bounds& box, const Solids& solids) {
+    constexpr double margin = 5.5;         // A halo, and on average the rest of its brick.
+    constexpr double near = wall_band + 7; // With half a brick's diagonal.
+    Bounds all{{}, solids.grid.extent};
+    for (int axis = 0; axis < 3; ++axis) {
+        all.high[axis] += solids.grid.periodic(axis) ? 0 : margin;
+    }
+    const Bounds region = box.grown(margin).within(all);
+    if (region.empty()) {
+        return {};
+    }
+    const Vector size = region.high - region.low;
+    const double cells = size[0] * size[1] * size[2];
+    const auto open = [&](const Vector& at) { return solids.distance(at) > -margin; };
+    return {cells * share_of_box(region, open), cells * share_of_box(region, [&](const Vector& at) {
+                                                    return open(at) && solids.clearance(at) < near;
+                                                })};
+}
+
+/// Where liquid in `box` can get to by the last frame: it falls, and runs out like a dam's front.
+inline Bounds reach_of(const Scene& scene, const GridSpec& grid, Bounds box) {
+    const double end = scene.time.frames / scene.time.fps;
+    const double seconds = end * scene.time.scale.mean(0, end) + scene.time.pre_roll;
+    const Vector gravity = (1 / grid.cell_size) * scene.forces.gravity.mean(0, end);
+    int down = 0;
+    for (int axis = 1; axis < 3; ++axis) {
+        down = abs(gravity[axis]) > abs(gravity[down]) ? axis : down;
+    }
+    const double pull = abs(gravity[down]);
+    const double head = gravity[down] < 0 ? box.high[down] : grid.extent[down] - box.low[down];
+    const double fall = pull * seconds * seconds / 2;
+    const double run = std::min(fall, 1.5 * std::sqrt(pull * std::max(head, 0.0)) * seconds);
+    for (int axis = 0; axis < 3; ++axis) {
+        box.low[axis] -= axis != down ? run : gravity[down] < 0 ? fall : 0;
+        box.high[axis] += axis != down ? run : gravity[down] > 0 ? fall : 0;
+    }
+    return box;
+}
+
+/// The scene must be physical. Its `liquid_cells` start within `box`, on `active_cells` of grid.
+inline Spread spread_of(const Scene& scene, const Solids& solids, const Bounds& box,
+                        double liquid_cells, double active_cells) {
+    if (box.empty()) {
+        return {};
+    }
+    const auto wall_share = [](const Cover& cover) {
+        return cover.wall_cells / std::max(cover.cells, 1.0);
+    };
+    // However wide its room, even a thin sheet with its spray adds only about this much.
+    constexpr double most_cells_per_liquid_cell = 10;
+    const Bounds reach = reach_of(scene, solids.grid, box);
+    // Nor does it add more than its first cover for each brick that it moves by.
+    const double bricks_moved = length((reach.high - reach.low) - (box.high - box.low)) / 8;
+    const double most =
+        std::min(most_cells_per_liquid_cell * liquid_cells, bricks_moved * active_cells);
+    const Cover first = cover_of(box, solids);
+    const Cover last = cover_of(reach, solids);
+    const double added = std::clamp(last.cells - active_cells, 0.0, most);
+    const double walls_at_start = active_cells * wall_share(first);
+    return {{active_cells, walls_at_start},
+            {added,
+             std::clamp((active_cells + added) * wall_share(last) - walls_at_start, 0.0, added)}};
+}
+
+} // namespace undine::detail
