@@ -163,11 +163,18 @@ def test_overrides_may_be_typed_otherwise(folder, clean):
         ('"flip"', "\u201cflip\u201d", "straight quotes"),
         ("23.976", "\u00a023.976", "no-break space"),
         ("23.976", "\u221223.976", "plain hyphen"),
+        ("\n", "\n  // a note\n", "a comment starts with #"),
         ("Tüv", "T\0v", "zero byte"),
     ],
 )
 def test_what_is_ambiguous_is_refused_with_its_cause(folder, name, text, old, new, cause):
     assert cause in complaint(folder, name, text.replace(old, new).encode())
+
+
+@pytest.mark.parametrize(("old", "new"), [("false}", "false,\n}"), ("0.001]", "0.001,]")])
+def test_a_trailing_comma_in_json_is_named(folder, old, new):
+    message = complaint(folder, "a.json", JSON_SCENE.replace(old, new).encode())
+    assert "no comma may follow the last one" in message
 
 
 @pytest.mark.parametrize(

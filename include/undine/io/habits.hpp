@@ -43,12 +43,13 @@ inline std::string syntax_problem(std::string_view line, std::string_view report
             parts, [&](std::string_view part) { return line.find(part) != line.npos; });
     };
     const std::string_view cause =
-        has_decimal_comma(line)   ? decimal_comma_advice
-        : line.starts_with("```") ? "the line is a Markdown fence; remove it"
-        : has({"“", "”", "‘"})    ? "write straight quotes, not curly ones"
-        : has({"\xC2\xA0"})       ? "the line has a no-break space; write a plain one"
-        : has({"−", "–"})         ? "write a minus as a plain hyphen"
-                                  : reported;
+        has_decimal_comma(line)           ? decimal_comma_advice
+        : line.starts_with("```")         ? "the line is a Markdown fence; remove it"
+        : trimmed(line).starts_with("//") ? "a comment starts with # in TOML, and JSON has none"
+        : has({"“", "”", "‘"})            ? "write straight quotes, not curly ones"
+        : has({"\xC2\xA0"})               ? "the line has a no-break space; write a plain one"
+        : has({"−", "–"})                 ? "write a minus as a plain hyphen"
+                                          : reported;
     return text(shortened(cause, 300), "\n    ", shortened(line, 200));
 }
 

@@ -56,6 +56,10 @@ public:
         if (cause.starts_with("parse error")) {
             cause.remove_prefix(cause.find(':') + 2);
         }
+        if (cause.ends_with("'}'; expected string literal") ||
+            cause.ends_with("']'; expected '[', '{', or a literal")) {
+            cause = "an entry is missing before the bracket; no comma may follow the last one";
+        }
         const std::string place = where();
         throw SceneError({}, "not valid JSON: " + syntax_problem(line_of(source_, line_), cause),
                          place);
