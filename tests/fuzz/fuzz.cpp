@@ -1,5 +1,6 @@
 // Feeds every parser with damaged input: briefly as a test, or at length under libFuzzer.
 #include "fuzz/cache_targets.hpp"
+#include "fuzz/checkpoint_target.hpp"
 #include "fuzz/mesh_targets.hpp"
 #include "fuzz/mutate.hpp"
 #include "fuzz/scene_target.hpp"
@@ -9,8 +10,8 @@ using namespace undine::fuzz;
 namespace {
 
 std::vector<Target> all_targets() {
-    return {obj_target(),   stl_target(),   ply_target(),
-            scene_target(), frame_target(), cache_target()};
+    return {obj_target(),   stl_target(),   ply_target(),   vdb_target(),
+            scene_target(), frame_target(), cache_target(), checkpoint_target()};
 }
 
 } // namespace
@@ -103,6 +104,12 @@ TEST_CASE("a damaged file is read soundly, or refused with an error", "[fuzz]") 
         CHECK(accepted > runs / 20);
         CHECK(accepted < runs - runs / 20);
     }
+}
+
+TEST_CASE("a frame number beyond any integer is shown as it is", "[fuzz]") {
+    using namespace undine::detail::reporting;
+    const Json rows = Json::parse(R"([{"frame": 1e308, "events": [{"code": "a"}]}])");
+    CHECK(event_runs(rows).at(0).at("first").get<double>() == 1e308);
 }
 
 #endif
