@@ -1,0 +1,1 @@
+"""Undine against exact solutions, asymptotic laws and experiments. See docs/validation.md."""
