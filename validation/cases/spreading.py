@@ -87,6 +87,11 @@ class ViscousCurrent:
 
     release: Release
 
+    @property
+    def mean_square(self) -> float:
+        """Of distance / front, over the liquid."""
+        return 3 / 7 if self.release.is_round else 3 / 11
+
     def front(self, time: Array) -> Array:
         push = GRAVITY * self.release.amount**3 * time / (3 * self.release.liquid["viscosity"])
         front: Array = 0.894 * push ** (1 / 8) if self.release.is_round else 1.411 * push ** (1 / 5)
@@ -98,9 +103,9 @@ class ViscousCurrent:
         return shape * self.release.amount / floor
 
     def measure(self, bake: Bake) -> Measurement:
-        mean_square = 3 / 7 if self.release.is_round else 3 / 11
         times = bake.times[1:]
-        fronts, exact = self.release.spreads(bake)[1:] / np.sqrt(mean_square), self.front(times)
+        fronts = self.release.spreads(bake)[1:] / np.sqrt(self.mean_square)
+        exact = self.front(times)
         misplaced, shape = self.release.compare_shape(bake, lambda at: self.depth(at, exact[-1]))
         history = Curve("front", "time, s", "front, mm", times, 1000 * fronts, 1000 * exact)
         errors = {"front": relative_error(fronts[-1], exact[-1]), "shape": misplaced}
