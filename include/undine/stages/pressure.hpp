@@ -55,6 +55,18 @@ template <class Real> struct PressureProblem {
     }
 };
 
+template <class Real> struct SquareOutflow {
+    PressureFaces<Real> faces;
+    PoissonView<Real> matrix;
+    Vec3<const Real*> velocity;
+
+    template <class Site> UNDINE_HD std::array<LaneOf<Site>, 1> operator()(const Site& site) const {
+        const auto zero = lanes<LaneOf<Site>>(0);
+        const auto outflow = faces.outflow(site, velocity);
+        return {select(site.load(matrix.inverse_diagonals) > zero, outflow * outflow, zero)};
+    }
+};
+
 template <class Real> struct ScaleCells {
     const Real* from;
     Real factor;
@@ -62,6 +74,36 @@ template <class Real> struct ScaleCells {
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         site.store(to, LaneOf<Site>(factor) * site.load(from));
+    }
+};
+
+/// to = factor * (a + b)
+template <class Real> struct ScaleSum {
+    const Real* a;
+    const Real* b;
+    Real factor;
+    Real* to;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        site.store(to, LaneOf<Site>(factor) * (site.load(a) + site.load(b)));
+    }
+};
+
+/// Faces that were unknown stay so.
+template <class Real> struct AddToKnown {
+    Vec3<const Real*> from;
+    Real factor;
+    Vec3<const Real*> change;
+    Vec3<Real*> to;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        UNDINE_UNROLL
+        for (int axis = 0; axis < 3; ++axis) {
+            const Lane own = site.load(from[axis]);
+            site.store(to[axis], known_where(!(own == lanes<Lane>(0)),
+                                             own + Lane(factor) * site.load(change[axis])));
+        }
     }
 };
 
@@ -81,6 +123,7 @@ public:
         b_.resize(size);
         x_.resize(size);
         bricks_ = topology.bricks();
+        corrects_ = false;
         faces_ = {aperture, level_set_.data(), medium};
         for_cells(backend, ExcludeReleased<Real>{
                                grid.level_set.data(), grid.released.data(),
@@ -96,16 +139,19 @@ public:
                                          const StepScales& step, const LiquidGrid<C>& grid) {
         for_cells(backend,
                   PressureProblem<Real>{faces_, solver_.matrix().view(), grid.forced.in(),
-                                        grid.pressure.data(), static_cast<Real>(1 / step.pascals()),
+                                        grid.pressure.data(),
+                                        static_cast<Real>(corrects_ ? 0 : 1 / step.pascals()),
                                         b_[0].data(), x_[0].data()});
         // In free fall the divergence is nothing but the rounding of the velocities.
         const double rounding = std::max(std::numeric_limits<Real>::epsilon() * step.speed, 1e-13);
         const PressureEffort effort = effort_of(settings);
-        return {stage,
-                &b_,
-                &x_,
-                {effort.tolerance, rounding * std::sqrt(solver_.unknowns()), effort.max_iterations,
-                 settings.refresh_interval}};
+        return {
+            stage,
+            &b_,
+            &x_,
+            {effort.tolerance,
+             std::max(rounding * std::sqrt(solver_.unknowns()), corrects_ ? first_residual_ : 0),
+             effort.max_iterations, settings.refresh_interval}};
     }
 
     /// From `forced` to `velocity`, by the solution. Nothing lasting is changed.
@@ -114,12 +160,48 @@ public:
                                                   grid.velocity.out()});
     }
 
-    /// Keeps the solution, once no solve of the substep can fail.
-    void commit(BackendOf<C>& backend, const StepScales& step, LiquidGrid<C>& grid) const {
-        for_cells(backend, ScaleCells<Real>{x_[0].data(), static_cast<Real>(step.pascals()),
-                                            grid.pressure.data()});
+    /// The same, but faces in air keep their own velocity and take on only their neighbours'
+    /// change, so that a spinning body loses no angular momentum. Borrows `shift` and `scratch`.
+    void apply_as_change(BackendOf<C>& backend, LiquidGrid<C>& grid) const {
+        for_cells(backend, SubtractGradient<Real>{faces_, x_[0].data(), {}, grid.shift.out()});
+        extrapolate(backend, "extrapolate", bricks_, faces_.aperture, grid.shift, grid.scratch, 2);
+        for_cells(backend,
+                  AddToKnown<Real>{grid.forced.in(), 1, grid.shift.in(), grid.velocity.out()});
     }
 
+    /// Sets the solution aside. The next one starts from zero, adds to it, and need leave no
+    /// less than it did.
+    void begin_correction(const SolveResult& first) {
+        first_residual_ = first.residual_norm;
+        swap(x_, first_);
+        x_.resize(first_[0].size());
+        faces_.medium.surface_pressure = nullptr;
+        corrects_ = true;
+    }
+
+    /// Keeps the solution, once no solve of the substep can fail.
+    void commit(BackendOf<C>& backend, const StepScales& step, LiquidGrid<C>& grid) const {
+        const auto pascals = static_cast<Real>(step.pascals());
+        if (corrects_) {
+            for_cells(backend, ScaleSum<Real>{first_[0].data(), x_[0].data(), pascals,
+                                              grid.pressure.data()});
+        } else {
+            for_cells(backend, ScaleCells<Real>{x_[0].data(), pascals, grid.pressure.data()});
+        }
+    }
+
+    /// Of the volume that `velocity` carries out of the liquid's cells, like a solve's residual.
+    [[nodiscard]] double outflow_norm(BackendOf<C>& backend, const LiquidGrid<C>& grid) {
+        sum_.resize(1);
+        backend.template sum_cells<Real>(
+            stage, bricks_, sum_.data(),
+            SquareOutflow<Real>{faces_, solver_.matrix().view(), grid.velocity.in()});
+        return std::sqrt(sum_.read());
+    }
+
+    /// For a solve that finds the pressure in this one's place.
+    [[nodiscard]] Fields<C, 1>& unknown() { return x_; }
+    [[nodiscard]] const PoissonSetUp& options() const { return solver_.options(); }
     [[nodiscard]] const PressureFaces<Real>& faces() const { return faces_; }
     [[nodiscard]] const BricksOf<C>& bricks() const { return bricks_; }
     [[nodiscard]] PoissonSolver<C>& solver() { return solver_; }
@@ -138,6 +220,10 @@ private:
     Field<C> level_set_;
     Fields<C, 1> b_;
     Fields<C, 1> x_;
+    Fields<C, 1> first_;
+    bool corrects_ = false;
+    double first_residual_ = 0;
+    Array<C, double> sum_;
 };
 
 } // namespace undine::detail
