@@ -9,7 +9,7 @@ using namespace undine::fuzz;
 namespace {
 
 std::vector<Target> all_targets() {
-    return {obj_target(),   stl_target(),   ply_target(),
+    return {obj_target(),   stl_target(),   ply_target(),  vdb_target(),
             scene_target(), frame_target(), cache_target()};
 }
 
@@ -103,6 +103,12 @@ TEST_CASE("a damaged file is read soundly, or refused with an error", "[fuzz]") 
         CHECK(accepted > runs / 20);
         CHECK(accepted < runs - runs / 20);
     }
+}
+
+TEST_CASE("a frame number beyond any integer is shown as it is", "[fuzz]") {
+    using namespace undine::detail::reporting;
+    const Json rows = Json::parse(R"([{"frame": 1e308, "events": [{"code": "a"}]}])");
+    CHECK(event_runs(rows).at(0).at("first").get<double>() == 1e308);
 }
 
 #endif
