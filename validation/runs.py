@@ -17,7 +17,7 @@ from validation.lines import Line, write_lines
 
 FIELDS = ("pressure", "velocity", "shear_rate", "viscosity", "stress")
 
-BINDING_NOTES = ("tolerance_floor", "viscosity_clamp", "shear_rate_clamp", "viscosity_cap")
+BINDING_NOTES = ("tolerance_floor", "viscosity_clamp", "shear_rate_clamp", "rheology_unsettled")
 """Like every warning, these say that the solver did other than the scene asked."""
 
 
@@ -65,8 +65,11 @@ class Run:
         if self.step:
             numerics.pop("substeps", None)
             numerics["dt"] = self.step
-        if self.regularization:
-            numerics.setdefault("rheology", {})["regularization"] = self.regularization
+        if "rheology" in scene.get("liquid", {}):
+            # Picard's iteration must end because it has settled, and not at its cap.
+            numerics["rheology"] = {"iterations": 200}
+            if self.regularization:
+                numerics["rheology"]["regularization"] = self.regularization
         if settings.mode:
             numerics["viscosity_mode"] = settings.mode
         scene["output"] = {"lossless": True}
@@ -138,6 +141,6 @@ def perform(run: Run, settings: Settings) -> Result:
         cell_size=bake.cell_size,
         mean_step=float(bake.times[-1]) / sum(row["substeps"] for row in steps),
         particles=steps[-1]["particles"],
-        method=" and ".join(sorted({row.get("viscosity_method", "") for row in steps})),
+        method=" and ".join(sorted({row.get("viscosity_mode", "") for row in steps})),
         seconds=seconds,
     )
