@@ -3,4 +3,5 @@
 
 #include <undine/linalg/cholesky.hpp>
 #include <undine/simulation/estimate.hpp>
+#include <undine/simulation/liquid_cells.hpp>
 #include <undine/simulation/saved_state.hpp>

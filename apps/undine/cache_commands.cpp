@@ -47,7 +47,8 @@ void export_command(const ExportArguments& arguments) {
     require_cache(arguments.cache);
     Progress progress("file");
     options.on_progress = [&](int written, int total) { progress.update(written, total); };
-    export_ply(arguments.cache, arguments.folder, options);
+    const auto write = arguments.format == "csv" ? export_csv : export_ply;
+    write(arguments.cache, arguments.folder, options);
     progress.finish(fmt::format("Exported to {} in {}.", arguments.folder,
                                 duration_text(progress.elapsed_seconds())));
 }

@@ -33,6 +33,7 @@ struct CheckArguments {
 struct ExportArguments {
     std::string cache{};
     std::string folder{};
+    std::string format = "ply";
     std::optional<std::string> frames{};
 };
 

@@ -90,10 +90,12 @@ void add_check(CLI::App& app, CheckArguments& arguments) {
 }
 
 void add_export(CLI::App& app, ExportArguments& arguments) {
-    CLI::App& command = *app.add_subcommand("export", "Write a cache's particles as PLY files");
+    CLI::App& command = *app.add_subcommand("export", "Write a cache's frames as PLY or CSV files");
     add_path(command, "cache", arguments.cache, "The cache folder")->required();
     add_path(command, "--out", arguments.folder, "The folder for the files")->required();
-    command.add_option("--format", "The files' format")->type_name("WORD")->check(one_of({"ply"}));
+    command.add_option("--format", arguments.format, "ply by default; csv has the grid fields too")
+        ->type_name("WORD")
+        ->check(one_of({"ply", "csv"}));
     command.add_option("--frames", arguments.frames, "Only these frames, both ends included")
         ->type_name("A:B");
     command.callback([&] { export_command(arguments); });

@@ -60,6 +60,18 @@ public:
         }
     }
 
+    /// Two cells, with a pressure and a stress.
+    [[nodiscard]] Snapshot snapshot_of_fields() const override {
+        return {
+            .origin = scene_.domain.min,
+            .cell_size = cell_size_of(scene_.domain),
+            .bricks = {{1, 0, 0}},
+            .starts = {0, 2},
+            .channels = {{"position", 3, std::vector<float>{0.5, 1.5, 0.5, 0.5, 2.5, 2.5}},
+                         {"pressure", 1, std::vector<double>{stats_.frame + 0.1, 1e-9}},
+                         {"stress", 6, std::vector<float>{1, 7, 2, 8, 3, 9, 4, 10, 5, 11, 6, 12}}}};
+    }
+
 private:
     Scene scene_;
     Hook hook_;
@@ -143,6 +155,28 @@ TEST_CASE("a bake leaves a cache that stands alone", "[bake]") {
     CHECK(probes.columns == std::vector<std::string>{"time", "a, \"b\"", "v.x", "v.y", "v.z"});
     CHECK(probes.rows.at(2) == std::vector{0.5, 2 / 3.0, 1.0, 2.0, -1e-30});
     CHECK(read_file(scratch / "moved/probes.csv").starts_with("time,\"a, \"\"b\"\"\",v.x,"));
+}
+
+TEST_CASE("a cache holds the grid fields that were asked for, exactly", "[bake]") {
+    const test::Scratch scratch;
+    Scene scene = small_scene(2);
+    bake(scene, scratch / "plain");
+    CHECK(CacheReader(scratch / "plain").fields(1).empty());
+    CHECK_THROWS_AS(CacheReader(scratch / "plain").read_field(1, GridField::pressure), FileError);
+
+    scene.output.fields = {GridField::stress, GridField::pressure};
+    bake(scene, scratch / "cache");
+    const CacheReader cache(scratch / "cache");
+    CHECK(cache.fields(1) == std::vector{GridField::pressure, GridField::stress});
+    CHECK(cache.read_field(2, GridField::pressure).values == std::vector{2.1, 1e-9});
+    const CellField stress = cache.read_field(1, GridField::stress);
+    CHECK(stress.components == 6);
+    CHECK(stress.values == std::vector<double>{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12});
+    CHECK(stress.centres.at(1) == scene.domain.min + Vector{9.5 / 16, 0.5 / 16, 2.5 / 16});
+    CHECK_THROWS_AS(cache.read_field(1, GridField::viscosity), FileError);
+    fs::rename(fields_path(scratch / "cache", 1), fields_path(scratch / "cache", 2));
+    CHECK_THROWS_AS(cache.fields(1), FileError);
+    CHECK_THROWS_AS(cache.fields(2), FileError);
 }
 
 TEST_CASE("a cache holds its colliders' meshes", "[bake]") {

@@ -239,6 +239,38 @@ TEST_CASE("only scalars cross the bus during a frame, and none for a dot product
     CHECK(many_reads - few_reads == many - few); // One, for whether to stop.
 }
 
+TEST_CASE("a grid field is copied alike from either backend, if it was asked for", "[device]") {
+    const FreshDevice fresh;
+    Scene scene = small_dam();
+    scene.emitter[0].velocity = Vector{-0.25, 0, 0};
+    scene.output.fields = {GridField::pressure, GridField::velocity};
+    Simulation<double, EmulatedGpu> on_device{scene};
+    Simulation<double, Cpu> on_host{scene};
+    CHECK_THROWS_AS(on_host.copy_field(GridField::stress), SceneError);
+
+    const CellField velocity = on_device.copy_field(GridField::velocity);
+    REQUIRE(velocity.centres.size() == 5 * 6 * 6);
+    REQUIRE(velocity.components == 3);
+    REQUIRE(velocity.values.size() == 3 * velocity.centres.size());
+    CHECK(length(mean_of(velocity.centres) - cell * Vector{2.5, 3, 3}) < 1e-12);
+    for (std::size_t i = 0; i < velocity.centres.size(); ++i) {
+        if (velocity.centres[i][0] > cell) {
+            REQUIRE(velocity.values[3 * i] == Approx(-0.25));
+        }
+        REQUIRE(velocity.values[3 * i + 2] == 0);
+    }
+
+    on_device.advance(1e-3);
+    on_host.advance(1e-3);
+    const CellField pressure = on_device.copy_field(GridField::pressure);
+    const CellField expected = on_host.copy_field(GridField::pressure);
+    REQUIRE(pressure.centres == expected.centres);
+    CHECK(std::ranges::max(expected.values) > 1000); // It runs into the wall.
+    for (std::size_t i = 0; i < expected.values.size(); ++i) {
+        REQUIRE(pressure.values[i] == Approx(expected.values[i]).margin(5));
+    }
+}
+
 TEST_CASE("a frame leaves through pinned memory while the next is computed", "[device]") {
     const FreshDevice fresh;
     Scene scene = small_dam();

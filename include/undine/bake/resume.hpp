@@ -105,7 +105,7 @@ inline Resumption plan_resume(const std::filesystem::path& cache, const Manifest
                               const Manifest& now, const Refusals& refusals) {
     refuse_changes(cache, changes_between(before, now));
     const int frames = now.scene.time.frames;
-    const CacheSurvey survey(cache, frames, refusals);
+    const CacheSurvey survey(cache, frames, before.first_frame_with_fields(), refusals);
     Resumption resumption{.kept = {.same_scene = true}, .restarts = before.restarts};
     const CheckpointNotes notes =
         choose_checkpoint(checkpoints_up_to(cache, frames), survey, resumption);
@@ -144,9 +144,11 @@ inline Resumption plan_restart(const std::filesystem::path& cache, const Manifes
     std::ranges::stable_sort(candidates, {},
                              [](const Checkpoint& at) { return std::pair(-at.frame, at.partway); });
     Resumption resumption;
-    const CheckpointNotes notes = choose_checkpoint(
-        candidates, CacheSurvey(cache, candidates.empty() ? -1 : candidates[0].frame, refusals),
-        resumption);
+    const CheckpointNotes notes =
+        choose_checkpoint(candidates,
+                          CacheSurvey(cache, candidates.empty() ? -1 : candidates[0].frame,
+                                      before.first_frame_with_fields(), refusals),
+                          resumption);
     if (!resumption.kept.checkpoint) {
         std::string names;
         for (const Checkpoint& at : list_checkpoints(cache)) {

@@ -91,7 +91,7 @@ public:
         : cache_(std::move(cache)), options_(options), lock_(cache_), events_(options.on_event) {
         const bool goes_on = options.resume || options.restart_from;
         require_room_for_cache(cache_, options.overwrite || goes_on,
-                               !geometry_to_store(scene).empty());
+                               !geometry_to_store(scene).empty(), !scene.output.fields.empty());
         BackendChoice choice = options.backend;
         if (options.restart_from && !holds_cache(cache_)) {
             throw UsageError(cache_.string() + ": holds no cache to restart");

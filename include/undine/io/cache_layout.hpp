@@ -16,6 +16,7 @@ inline constexpr std::string_view manifest_name = "cache.json";
 inline constexpr std::string_view stats_name = "stats.jsonl";
 inline constexpr std::string_view probes_name = "probes.csv";
 inline constexpr std::string_view particles_name = "particles";
+inline constexpr std::string_view fields_name = "fields";
 inline constexpr std::string_view geometry_name = "geometry";
 inline constexpr std::string_view checkpoints_name = "checkpoints";
 inline constexpr std::string_view lock_name = ".undine-lock";
@@ -24,6 +25,16 @@ inline std::string frame_name(int frame) { return fmt::format("frame_{:04}.undin
 
 inline std::filesystem::path frame_path(const std::filesystem::path& cache, int frame) {
     return cache / particles_name / frame_name(frame);
+}
+
+inline std::filesystem::path fields_path(const std::filesystem::path& cache, int frame) {
+    return cache / fields_name / frame_name(frame);
+}
+
+/// Whether a frame has a file of fields, or should. From `first_required` on, all should.
+inline bool has_fields_file(const std::filesystem::path& cache, int frame, int first_required) {
+    std::error_code unknown;
+    return frame >= first_required || std::filesystem::exists(fields_path(cache, frame), unknown);
 }
 
 /// The frame whose file has exactly this name.

@@ -1,7 +1,7 @@
 // Reads a cache folder, finished or still being baked.
 #pragma once
 
-#include <undine/io/frame_reader.hpp>
+#include <undine/io/field_file.hpp>
 #include <undine/io/manifest.hpp>
 #include <undine/io/probe_table.hpp>
 
@@ -37,6 +37,25 @@ public:
         return detail::read_frame_file(detail::frame_path(folder_, frame), frame);
     }
 
+    /// The grid fields that a frame holds.
+    [[nodiscard]] std::vector<GridField> fields(int frame) const {
+        return has_fields(frame) ? field_file(frame).fields() : std::vector<GridField>{};
+    }
+
+    [[nodiscard]] CellField read_field(int frame, GridField field) const {
+        if (!has_fields(frame)) {
+            throw detail::file_error(folder_, detail::text("holds no grid fields of frame ", frame,
+                                                           "; output.fields asks for them"));
+        }
+        const detail::FieldFile file = field_file(frame);
+        return {file.centres(), detail::component_count(field), file.values(field)};
+    }
+
+    /// Whether it holds any. This reads no file.
+    [[nodiscard]] bool has_fields(int frame) const {
+        return detail::has_fields_file(folder_, frame, manifest_.first_frame_with_fields());
+    }
+
     /// The rows of stats.jsonl, as an array of objects.
     [[nodiscard]] nlohmann::json stats() const {
         const std::filesystem::path path = folder_ / detail::stats_name;
@@ -57,6 +76,10 @@ public:
     }
 
 private:
+    [[nodiscard]] detail::FieldFile field_file(int frame) const {
+        return {detail::fields_path(folder_, frame), frame};
+    }
+
     std::filesystem::path folder_;
     detail::Manifest manifest_;
 };

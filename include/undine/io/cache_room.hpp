@@ -16,10 +16,11 @@ inline void require_no_file_at(const std::filesystem::path& folder) {
 /// Throws a UsageError if a bake into `folder` would replace a file that it may not. The manifest
 /// is written first and never removed, so files that lie there without one are someone else's.
 inline void require_room_for_cache(const std::filesystem::path& folder, bool may_write_cache,
-                                   bool has_geometry) {
+                                   bool has_geometry, bool has_fields) {
     namespace fs = std::filesystem;
     for (const fs::path& needed : {folder / particles_name, folder / checkpoints_name,
-                                   has_geometry ? folder / geometry_name : folder}) {
+                                   has_geometry ? folder / geometry_name : folder,
+                                   has_fields ? folder / fields_name : folder}) {
         require_no_file_at(needed);
     }
     if (holds_cache(folder)) {
@@ -33,6 +34,11 @@ inline void require_room_for_cache(const std::filesystem::path& folder, bool may
     std::vector<fs::path> paths{folder / manifest_name, folder / stats_name, folder / probes_name};
     for (const int frame : list_frames(folder)) {
         paths.push_back(frame_path(folder, frame));
+    }
+    for (const std::string& name : file_names_in(folder / fields_name)) {
+        if (frame_named(name)) {
+            paths.push_back(folder / fields_name / name);
+        }
     }
     for (const Checkpoint& at : list_checkpoints(folder)) {
         paths.push_back(checkpoint_path(folder, at));

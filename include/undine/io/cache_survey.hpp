@@ -18,8 +18,7 @@ inline std::uint64_t frame_checksum(const std::filesystem::path& cache, int fram
     return number_near_end(stream, 8, path);
 }
 
-inline void verify_frame(const std::filesystem::path& cache, int frame) {
-    const std::filesystem::path path = frame_path(cache, frame);
+inline void verify_frame_file(const std::filesystem::path& path, int frame) {
     std::ifstream stream = open_to_read(path);
     verify_checksum(stream, path);
     std::array<char, sizeof(FrameHeader)> header{};
@@ -41,7 +40,8 @@ using Refusals = std::map<Checkpoint, std::string>;
 class CacheSurvey {
 public:
     /// Reads every frame up to `last_frame`.
-    CacheSurvey(std::filesystem::path folder, int last_frame, Refusals refusals)
+    CacheSurvey(std::filesystem::path folder, int last_frame, int first_with_fields,
+                Refusals refusals)
         : folder_(std::move(folder)), refusals_(std::move(refusals)),
           listed_frames_(
               static_cast<int>(stats_row_ends(read_table(folder_ / stats_name)).size())) {
@@ -53,7 +53,10 @@ public:
                         folder_ / (whole_frames_ == listed_frames_ ? stats_name : probes_name),
                         text("has no whole row for frame ", whole_frames_));
                 }
-                verify_frame(folder_, whole_frames_);
+                verify_frame_file(frame_path(folder_, whole_frames_), whole_frames_);
+                if (has_fields_file(folder_, whole_frames_, first_with_fields)) {
+                    verify_frame_file(fields_path(folder_, whole_frames_), whole_frames_);
+                }
             }
         } catch (const FileError& error) {
             first_fault_ = error.what();
@@ -62,7 +65,7 @@ public:
 
     /// How many have a row of stats.
     [[nodiscard]] int listed_frames() const { return listed_frames_; }
-    /// How many, from frame 0 on, have a sound file and both their rows.
+    /// How many, from frame 0 on, have sound files and both their rows.
     [[nodiscard]] int whole_frames() const { return whole_frames_; }
     /// Why the next is not whole.
     [[nodiscard]] const std::string& first_fault() const { return first_fault_; }

@@ -27,6 +27,9 @@ public:
         : folder_(std::move(folder)), manifest_(std::move(manifest)), sequences_(kept.sequences),
           last_frame_(kept.frame()), synced_frame_(last_frame_), saved_(kept.checkpoint) {
         make_folder(folder_ / particles_name);
+        if (has_fields()) {
+            make_folder(folder_ / fields_name);
+        }
         // Old results go before the new manifest comes, so that they never pass for its own.
         if (holds_cache(folder_)) {
             cut_back(kept);
@@ -62,6 +65,9 @@ public:
         extend_digests(sequences_, manifest_.scene, frame);
         std::vector<GeometryFile> meshes = new_meshes(frame, true);
         simulation.take_snapshot(snapshot_);
+        if (has_fields()) {
+            fields_ = simulation.snapshot_of_fields();
+        }
         frame_task_ =
             std::async(std::launch::async,
                        [this, stats = simulation.stats(), probes = std::move(probes),
@@ -113,6 +119,8 @@ private:
         }
     }
 
+    [[nodiscard]] bool has_fields() const { return !manifest_.scene.output.fields.empty(); }
+
     void cut_back(const Inheritance& kept) const {
         remove_files(folder_ / checkpoints_name, checkpoint_named,
                      [&](const std::optional<Checkpoint>& at) { return at > kept.checkpoint; });
@@ -120,8 +128,10 @@ private:
         rows.resize(last_frame_ < 0 ? 0 : stats_row_ends(rows).at(last_frame_));
         write_file_atomically(folder_ / stats_name, rows, Survives::a_power_cut);
         const int last_kept = kept.same_scene ? manifest_.scene.time.frames : last_frame_;
-        remove_files(folder_ / particles_name, frame_named,
-                     [&](const std::optional<int>& frame) { return frame > last_kept; });
+        for (const std::string_view frames : {particles_name, fields_name}) {
+            remove_files(folder_ / frames, frame_named,
+                         [&](const std::optional<int>& frame) { return frame > last_kept; });
+        }
         remove_files(folder_ / geometry_name, is_geometry_file_name,
                      [&](bool /*ours*/) { return !kept.same_scene; });
     }
@@ -173,9 +183,13 @@ private:
     void write_frame(const FrameStats& stats, const std::string& probes,
                      const std::vector<GeometryFile>& meshes, const Task& checkpoint) {
         snapshot_.await();
-        // First, so that whoever finds a frame finds its colliders.
+        // First, so that whoever finds a frame finds its colliders and its fields.
         for (const auto& [path, mesh] : meshes) {
             write_geometry_file(path, *mesh);
+        }
+        if (has_fields()) {
+            // A viscosity can span more within one brick than 16 bits hold.
+            write_frame_file(fields_path(folder_, stats.frame), stats.frame, fields_, true);
         }
         write_frame_file(frame_path(folder_, stats.frame), stats.frame, snapshot_,
                          manifest_.scene.output.lossless);
@@ -201,6 +215,12 @@ private:
         std::vector<Path> paths = std::exchange(unsynced_, {});
         while (synced_frame_ < last_frame_) {
             paths.push_back(frame_path(folder_, ++synced_frame_));
+            if (has_fields()) {
+                paths.push_back(fields_path(folder_, synced_frame_));
+            }
+        }
+        if (has_fields()) {
+            paths.push_back(folder_ / fields_name);
         }
         paths.insert(paths.end(),
                      {folder_ / probes_name, folder_ / stats_name, folder_ / particles_name,
@@ -229,6 +249,7 @@ private:
     std::vector<Path> unsynced_; ///< Of geometry.
     std::optional<Checkpoint> saved_;
     Snapshot snapshot_;
+    Snapshot fields_;
     Task frame_task_;
     Task checkpoint_task_;
 };

@@ -17,6 +17,8 @@ namespace undine::detail {
 
 class FrameReader {
 public:
+    template <std::size_t Size> using Values = std::vector<std::array<double, Size>>;
+
     /// `bytes` is the whole file, and must outlive the reader.
     FrameReader(std::string_view bytes, std::filesystem::path path)
         : path_(std::move(path)), rest_(bytes) {
@@ -32,10 +34,22 @@ public:
 
     [[nodiscard]] int frame() const { return header_.frame; }
 
+    void require_frame(int wanted) const {
+        if (frame() != wanted) {
+            throw file_error(path_, text("holds frame ", frame(), ", not frame ", wanted));
+        }
+    }
+
     [[nodiscard]] Particles particles() const {
-        Particles particles{.positions = values_of<3>("position"),
-                            .velocities = values_of<3>("velocity")};
-        Vector* position = particles.positions.data();
+        Particles particles{.positions = positions(), .velocities = values_of<3>("velocity")};
+        add_attributes(particles);
+        return particles;
+    }
+
+    /// In scene coordinates.
+    [[nodiscard]] std::vector<Vector> positions() const {
+        std::vector<Vector> positions = values_of<3>("position");
+        Vector* position = positions.data();
         for (const BrickRecord& brick : bricks_) {
             const Vector corner =
                 static_cast<double>(header_.brick_size) * convert<double>(brick.coordinates);
@@ -44,13 +58,39 @@ public:
                 require(is_finite(*position), "a position is not finite");
             }
         }
-        add_attributes(particles);
-        return particles;
+        return positions;
+    }
+
+    [[nodiscard]] bool has(std::string_view name) const {
+        return std::ranges::count(channels_, name, &Channel::name) > 0;
+    }
+
+    template <std::size_t Size> [[nodiscard]] Values<Size> values_of(std::string_view name) const {
+        const auto channel = std::ranges::find(channels_, name, &Channel::name);
+        require(channel != channels_.end() && channel->header.components == Size,
+                text("it has no ", name, " channel of ", Size, " components"));
+        const std::string_view values = channel->values;
+        const auto unchanged = [](double value, std::size_t /*brick*/) { return value; };
+        switch (channel->header.encoding) {
+        case Encoding::float32:
+            return decode_values<float, Size>(values, unchanged);
+        case Encoding::float64:
+            return decode_values<double, Size>(values, unchanged);
+        case Encoding::position16:
+            return decode_values<std::uint16_t, Size>(values, [&](int code, std::size_t /*brick*/) {
+                return (code + 0.5) * header_.brick_size / code_count;
+            });
+        case Encoding::scaled16:
+            require(values.size() >= bricks_.size() * sizeof(float), "a channel is cut short");
+            return decode_values<std::uint16_t, Size>(
+                values.substr(bricks_.size() * sizeof(float)), [&](int code, std::size_t brick) {
+                    return (code - zero_code) * double{load_unaligned<float>(values, brick)};
+                });
+        }
+        throw damaged(path_, text("its ", name, " channel has an unknown encoding"));
     }
 
 private:
-    template <std::size_t Size> using Values = std::vector<std::array<double, Size>>;
-
     struct Channel {
         ChannelHeader header;
         std::string_view name;
@@ -125,35 +165,9 @@ private:
         return decoded;
     }
 
-    template <std::size_t Size> [[nodiscard]] Values<Size> values_of(std::string_view name) const {
-        const auto channel = std::ranges::find(channels_, name, &Channel::name);
-        require(channel != channels_.end() && channel->header.components == Size,
-                text("it has no ", name, " channel of ", Size, " components"));
-        const std::string_view values = channel->values;
-        const auto unchanged = [](double value, std::size_t /*brick*/) { return value; };
-        switch (channel->header.encoding) {
-        case Encoding::float32:
-            return decode_values<float, Size>(values, unchanged);
-        case Encoding::float64:
-            return decode_values<double, Size>(values, unchanged);
-        case Encoding::position16:
-            return decode_values<std::uint16_t, Size>(values, [&](int code, std::size_t /*brick*/) {
-                return (code + 0.5) * header_.brick_size / code_count;
-            });
-        case Encoding::scaled16:
-            require(values.size() >= bricks_.size() * sizeof(float), "a channel is cut short");
-            return decode_values<std::uint16_t, Size>(
-                values.substr(bricks_.size() * sizeof(float)), [&](int code, std::size_t brick) {
-                    return (code - zero_code) * double{load_unaligned<float>(values, brick)};
-                });
-        }
-        throw damaged(path_, text("its ", name, " channel has an unknown encoding"));
-    }
-
     /// Empty if the file has no such channel.
     template <std::size_t Size> [[nodiscard]] Values<Size> attribute(std::string_view name) const {
-        return std::ranges::count(channels_, name, &Channel::name) > 0 ? values_of<Size>(name)
-                                                                       : Values<Size>{};
+        return has(name) ? values_of<Size>(name) : Values<Size>{};
     }
 
     template <class Whole> [[nodiscard]] Whole to_whole(double value) const {
@@ -192,9 +206,7 @@ private:
 inline Particles read_frame_file(const std::filesystem::path& path, int frame) {
     const std::string bytes = read_file(path);
     const FrameReader reader(bytes, path);
-    if (reader.frame() != frame) {
-        throw file_error(path, text("holds frame ", reader.frame(), ", not frame ", frame));
-    }
+    reader.require_frame(frame);
     return reader.particles();
 }
 

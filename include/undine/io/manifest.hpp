@@ -38,6 +38,10 @@ struct Manifest {
 
     /// -1 if there is none.
     [[nodiscard]] int last_restart() const { return restarts.empty() ? -1 : restarts.back().frame; }
+    /// From which on all frames have grid fields. Those before a restart had another scene.
+    [[nodiscard]] int first_frame_with_fields() const {
+        return scene.output.fields.empty() ? std::numeric_limits<int>::max() : last_restart() + 1;
+    }
 };
 
 inline void write_manifest(const std::filesystem::path& cache, const Manifest& manifest) {

@@ -53,6 +53,8 @@ public:
     virtual std::vector<std::vector<double>> read_probes() = 0;
     /// Reuses the memory that `snapshot` already holds. It may add events to the stats.
     virtual void take_snapshot(Snapshot& snapshot) = 0;
+    /// Those of `output.fields`, with the centre of a cell of liquid in place of each particle.
+    [[nodiscard]] virtual Snapshot snapshot_of_fields() const = 0;
 };
 
 /// Defined in simulation/erased.hpp, and instantiated once for each precision and backend.

@@ -3,6 +3,7 @@
 
 #include <undine/scene/validate.hpp>
 #include <undine/simulation/frame_report.hpp>
+#include <undine/simulation/liquid_cells.hpp>
 #include <undine/simulation/save.hpp>
 #include <undine/simulation/simulation.hpp>
 
@@ -327,6 +328,44 @@ void Simulation<Real, Backend, BrickSize>::take_snapshot(detail::Snapshot& snaps
     }
     snapshot.pending = solver_->outlet().send(solver_->backend(), scene().output, parcels,
                                               view.count, stats_.events);
+}
+
+template <class Real, class Backend, int BrickSize>
+CellField Simulation<Real, Backend, BrickSize>::copy_field(GridField field) const {
+    return detail::copy_field(grid_source(), scene().output, field);
+}
+
+template <class Real, class Backend, int BrickSize>
+detail::GridSource Simulation<Real, Backend, BrickSize>::grid_source() const {
+    solver_->require_whole();
+    const std::size_t size = solver_->topology().field_size();
+    const auto fetch = [size](const Real* array) -> detail::GridSource::Fetch {
+        return [size, array] {
+            std::vector<Real> values(size);
+            Backend::download(values.data(), array, size * sizeof(Real));
+            return std::vector<double>(values.begin(), values.end());
+        };
+    };
+    const auto& fields = solver_->grid();
+    detail::GridSource source{.spec = grid(),
+                              .brick_size = BrickSize,
+                              .in_float = std::is_same_v<Real, float>,
+                              .time_scale = scene().time.scale.at(time()),
+                              .keys = solver_->activation().keys().download(),
+                              .period = solver_->topology().index().period,
+                              .level_set = fetch(fields.level_set.data())};
+    auto& [pressure, velocity, shear_rate, viscosity, stress] = source.fields;
+    pressure[0] = fetch(fields.pressure.data());
+    shear_rate[0] = fetch(fields.shear_rate.data());
+    viscosity[0] = fetch(fields.viscosity.data());
+    for (int axis = 0; axis < 3; ++axis) {
+        source.aperture[axis] = fetch(solver_->walls().aperture()[axis]);
+        velocity[axis] = fetch(fields.transferred[axis].data());
+    }
+    for (int k = 0; k < 6; ++k) {
+        stress[k] = fetch(fields.stress[k].data());
+    }
+    return source;
 }
 
 template <class Real, class Backend, int BrickSize>

@@ -17,6 +17,9 @@ public:
     [[nodiscard]] const FrameStats& stats() const override { return simulation_.stats(); }
     std::vector<std::vector<double>> read_probes() override { return simulation_.read_probes(); }
     void take_snapshot(Snapshot& snapshot) override { simulation_.take_snapshot(snapshot); }
+    [[nodiscard]] Snapshot snapshot_of_fields() const override {
+        return detail::snapshot_of_fields(simulation_.grid_source(), simulation_.scene().output);
+    }
 
 private:
     Simulation<Real, Backend> simulation_;

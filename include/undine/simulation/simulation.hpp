@@ -2,6 +2,7 @@
 #pragma once
 
 #include <undine/backend/backend.hpp>
+#include <undine/grid/cell_field.hpp>
 #include <undine/particles/particles.hpp>
 #include <undine/scene/grid_spec.hpp>
 #include <undine/simulation/any_simulation.hpp>
@@ -13,6 +14,7 @@
 namespace undine {
 
 namespace detail {
+struct GridSource;
 struct Span;
 struct StepPlan;
 template <class C> class Solver;
@@ -84,6 +86,9 @@ public:
     [[nodiscard]] ParticleView<Real> particles() const;
     /// Positions and velocities in scene coordinates, and any attributes, on the host.
     [[nodiscard]] Particles copy_particles() const;
+    /// A grid field in the liquid's cells, on the host. Throws `SceneError` unless output.fields
+    /// has it. All but velocity are those of the last substep, and so zero at the start.
+    [[nodiscard]] CellField copy_field(GridField field) const;
 
     [[nodiscard]] std::vector<ActiveBrick> bricks() const;
 
@@ -102,6 +107,7 @@ private:
     void take_substep(const detail::StepPlan& plan, const detail::Span& span);
     void record_state();
     void take_snapshot(detail::Snapshot& snapshot);
+    [[nodiscard]] detail::GridSource grid_source() const;
 
     Scene scene_;
     std::unique_ptr<detail::Solver<detail::Config<Real, Backend, BrickSize>>> solver_;
