@@ -105,7 +105,7 @@ set_tests_properties(test_slow PROPERTIES LABELS slow)
 if(NOT UNDINE_APPS)
     return()
 endif()
-find_program(UNDINE_PYTHON NAMES python3 python REQUIRED DOC "A Python with pytest and playwright")
+find_program(UNDINE_PYTHON NAMES python3 python REQUIRED DOC "A Python with the packages that ./dev test installs")
 
 function(undine_pytest name path markers)
     add_test(NAME ${name} COMMAND ${UNDINE_PYTHON} -m pytest -q -m ${markers} ${path}

@@ -14,7 +14,7 @@ import pytest
 
 from validation.case import Measurement
 from validation.cases import all_cases, couette
-from validation.runs import Result, Run
+from validation.runs import Result, Run, Settings, perform
 from validation.study import Study
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -61,6 +61,14 @@ def test_the_whole_suite_passes(tmp_path):
     assert len(rows(tmp_path / "runs.csv")) == 3 * len(all_cases())
 
 
+@pytest.mark.slow
+def test_long_steps_open_no_void_in_the_cavity(tmp_path):
+    # Steps this long are beyond the case's other limits.
+    case = all_cases()["cavity"]
+    result = perform(Run(case, 32, step=2 / 32), Settings(Path(os.environ["UNDINE"]), tmp_path))
+    assert result.measurement.errors["cross flow"] <= case.limit("cross flow", 32)
+
+
 def test_a_wrong_liquid_fails_though_it_runs_in_double_and_strict(tmp_path):
     words = ("plane_poiseuille", "--cells", 16, "--set", "liquid.viscosity=0.0104", "--keep")
     assert "profile is off by" in validate(tmp_path, *words, status=1).stdout
@@ -71,7 +79,7 @@ def test_a_wrong_liquid_fails_though_it_runs_in_double_and_strict(tmp_path):
 
 
 def test_a_clamp_fails_a_case_unless_it_is_allowed(tmp_path):
-    words = ("bingham_plug", "--cells", 12, "--set", "numerics.rheology.max_viscosity=5")
+    words = ("bingham_plug", "--quick", "--set", "numerics.rheology.max_viscosity=5")
     assert "viscosity_clamp in frame" in validate(tmp_path, *words, status=1).stdout
     validate(tmp_path, *words, "--allow", "viscosity_clamp")
 
@@ -106,6 +114,7 @@ def test_a_sweep_of_the_step_holds_the_cells_and_finds_first_order(tmp_path):
     assert float(late[0]["order"]) == pytest.approx(1, abs=0.15)
 
 
+@pytest.mark.slow
 def test_a_sweep_of_the_regularization_approaches_the_plug(tmp_path):
     validate(tmp_path, "bingham_plug", "--quick", "--regularization", 4, 0.01, status=1)
     loose, tight = (row for row in rows(tmp_path / "errors.csv") if row["error"] == "profile")

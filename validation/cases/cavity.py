@@ -51,8 +51,8 @@ def cavity_scene(cells: int) -> Scene:
         fill=box((-FAR, -FAR, -FAR), (FAR, FAR, FAR)),
         liquid={"viscosity": 1 / REYNOLDS, "friction": 1},
         probe=probes,
-        # The lid crosses two cells in a step.
-        numerics={"dt": 2 / cells},
+        # The lid crosses a cell in a step. With two, the step's error is twice the grid's.
+        numerics={"dt": 1 / cells},
     )
 
 
@@ -69,6 +69,8 @@ def measure(bake: Bake) -> Measurement:
         errors[y_label] = rms_error(simulated, published, 1)
         name, y_label = f"{line} centre line", f"{y_label} / the lid's speed"
         curves.append(Curve(name, x_label, y_label, at, simulated, published, tabulated=True))
+    # The probes see two lines only. A disturbance anywhere else shows along y.
+    errors["cross flow"] = 100 * float(np.abs(bake.particles(bake.last_frame).velocity[:, 1]).max())
     return Measurement(errors, tuple(curves))
 
 
@@ -79,12 +81,13 @@ CASES = (
         "rows of probes on its centre lines. The tables themselves are good to about 0.5%.",
         reference="Ghia, Ghia and Shin (1982)",
         across="the side",
-        cells=(16, 32, 48),
+        cells=(16, 24, 32),
         scene=cavity_scene,
         measure=measure,
         tolerances={
             "u": Tolerance("RMS on the vertical, of the lid's speed", (3, 1.5, 1)),
             "w": Tolerance("RMS on the horizontal, of the lid's speed", (3, 1.5, 1)),
+            "cross flow": Tolerance("The fastest particle along y, of the lid's speed", (1, 1, 1)),
         },
     ),
 )

@@ -107,9 +107,8 @@ CASES = (
         scene=start_up_scene,
         measure=measure_start_up,
         tolerances={
-            "early profile": Tolerance(PROFILE, (3, 0.8, 0.2), order=1.7),
-            "late profile": Tolerance(PROFILE, (1, 0.25, 0.07), order=1.7),
+            "early profile": Tolerance(PROFILE, (0.65, 0.13, 0.035), order=1.7),
+            "late profile": Tolerance(PROFILE, (0.33, 0.11, 0.04), order=1.7),
         },
-        quick=2,
     ),
 )

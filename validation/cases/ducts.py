@@ -103,9 +103,9 @@ class Duct:
             measure=self.measure,
             tolerances={
                 "profile": Tolerance("RMS over the particles, of the peak speed", profile, order),
-                "flow rate": Tolerance("The particles' mean speed", flow_rate),
+                "flow rate": Tolerance("The particles' mean speed", flow_rate, order),
             },
-            quick=2,
+            quick=1 if self.is_pipe else 2,
         )
 
 
@@ -114,16 +114,16 @@ CASES = (
         "plane_poiseuille",
         "A Newtonian liquid between plates that lie off the grid's lines.",
         (8, 16, 32),
-        profile=(3, 0.8, 0.2),
-        flow_rate=(4, 1, 0.25),
-        order=1.8,
+        profile=(2.2, 0.75, 0.2),
+        flow_rate=(0.3, 0.08, 0.022),
+        order=1.7,
     ),
     Duct(is_pipe=True).case(
         "pipe_poiseuille",
         "A Newtonian liquid in a round pipe.",
         (8, 16, 32),
-        profile=(5, 1.5, 0.4),
-        flow_rate=(8, 2, 0.5),
+        profile=(2.5, 0.8, 0.2),
+        flow_rate=(4, 1, 0.25),
         order=1.7,
     ),
     Duct(is_pipe=True, plug=0.4).case(

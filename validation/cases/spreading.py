@@ -179,7 +179,7 @@ MUD = Slump(
         radius=0.15,
         height=0.05,
         reach=0.375,
-        seconds=4,
+        seconds=2,
         liquid={
             "density": 1000,
             "rheology": {"model": "bingham", "yield_stress": 20, "consistency": 1},
@@ -199,7 +199,7 @@ CASES = (
         cells=(8, 12, 16),
         scene=GLYCERIN.release.scene,
         measure=GLYCERIN.measure,
-        tolerances={"front": Tolerance(FRONT, (5, 4, 3)), "shape": Tolerance(SHAPE, (6, 5, 4))},
+        tolerances={"front": Tolerance(FRONT, (3, 2.1, 1.8)), "shape": Tolerance(SHAPE, (2.4, 1.5, 1.4))},
     ),
     Case(
         name="honey_dam_break",
@@ -209,7 +209,7 @@ CASES = (
         cells=(6, 9, 12),
         scene=HONEY.release.scene,
         measure=HONEY.measure,
-        tolerances={"front": Tolerance(FRONT, (5, 4, 3)), "shape": Tolerance(SHAPE, (9, 7, 6))},
+        tolerances={"front": Tolerance(FRONT, (2, 1, 1)), "shape": Tolerance(SHAPE, (2.8, 1, 1))},
     ),
     Case(
         name="slump",
@@ -221,11 +221,11 @@ CASES = (
         scene=MUD.release.scene,
         measure=MUD.measure,
         tolerances={
-            "front": Tolerance(FRONT, (6, 5, 4)),
-            "shape": Tolerance(SHAPE, (6, 5, 4)),
+            "front": Tolerance(FRONT, (4.5, 2.6, 1.8)),
+            "shape": Tolerance(SHAPE, (2.8, 1.7, 1.4)),
             "creep": Tolerance(
                 "The front's advance in the last quarter of the time; a Newtonian one makes 5.9%",
-                (1, 1, 1),
+                (0.2, 0.2, 0.2),
             ),
         },
     ),

@@ -100,8 +100,8 @@ CASES = (
         scene=sloshing_scene,
         measure=measure_sloshing,
         tolerances={
-            "period": Tolerance("Of the first mode", (1.5, 0.75, 0.5)),
-            "damping": Tolerance("The amplitude lost or gained in a period", (5, 2.5, 1.5)),
+            "period": Tolerance("Of the first mode", (1, 0.3, 0.25)),
+            "damping": Tolerance("The amplitude lost or gained in a period", (3.8, 2.2, 1.4)),
         },
     ),
     Case(
