@@ -173,7 +173,9 @@ def test_a_restart_can_begin_to_keep_fields(scene, pool, tmp_path):
     undine("run", scene, "--out", cache, "--set", "output.fields=[]")
     assert "output.fields" in undine("run", scene, "--out", cache, "--resume", status=2).stderr
     undine("run", scene, "--out", cache, "--restart-from", 2)
-    assert "checkpoint_0004" in undine("run", scene, "--out", cache, "--resume", "--frames", 5).stderr
+    assert (
+        "checkpoint_0004" in undine("run", scene, "--out", cache, "--resume", "--frames", 5).stderr
+    )
     export(cache, tmp_path / "csv")
     assert names(tmp_path / "csv")[:4] == [
         *(f"fields_000{frame}.csv" for frame in (3, 4, 5)),

@@ -199,7 +199,10 @@ CASES = (
         cells=(8, 12, 16),
         scene=GLYCERIN.release.scene,
         measure=GLYCERIN.measure,
-        tolerances={"front": Tolerance(FRONT, (3, 2.1, 1.8)), "shape": Tolerance(SHAPE, (2.4, 1.5, 1.4))},
+        tolerances={
+            "front": Tolerance(FRONT, (3, 2.1, 1.8)),
+            "shape": Tolerance(SHAPE, (2.4, 1.5, 1.4)),
+        },
     ),
     Case(
         name="honey_dam_break",
