@@ -186,9 +186,8 @@ public:
         const double start = restart(launcher, system);
         const double goal = std::max(limits.tolerance * start, limits.negligible);
         // What rounding adds to the true residual is too rough to matter, and is not held to this.
-        const double aim =
-            std::min(goal, std::max({limits.tolerance * limits.scale, 30 * epsilon * start,
-                                     limits.negligible}));
+        const double aim = std::min(goal, std::max({limits.tolerance * limits.scale,
+                                                    30 * epsilon * start, limits.negligible}));
         SolveResult result{SolveStatus::converged, 0, start, start > goal ? 1.0 : 0.0};
         StallWatch watch(limits);
         for (double last_true = start; !(result.residual_norm <= aim);) {

@@ -85,8 +85,9 @@ template <class C> struct SumChildren {
             width_of<Lane> <= C::brick_size;
         UNDINE_UNROLL
         for (int k = 0; k < 3; ++k) {
-            site.store(coarse[k], childless ? lanes<Lane>(0)
-                                            : Lane(factor) * coarsening.sum_children(site, fine[k]));
+            site.store(coarse[k], childless
+                                      ? lanes<Lane>(0)
+                                      : Lane(factor) * coarsening.sum_children(site, fine[k]));
         }
     }
 };

@@ -72,8 +72,8 @@ template <class Real> struct AssembleSchur {
         site.store(leak, to_air);
         // In the bulk, 4/3 of the viscosity. Twice would be exact there, but too much at walls.
         const Lane least = lanes<Lane>(1e-20);
-        site.store(scale, select(liquid && diagonal > least,
-                                 lanes<Lane>(1) / max(diagonal, least), zero));
+        site.store(scale,
+                   select(liquid && diagonal > least, lanes<Lane>(1) / max(diagonal, least), zero));
     }
 };
 
