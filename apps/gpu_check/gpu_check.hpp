@@ -30,12 +30,18 @@ inline std::vector<std::pair<std::string, Scene>> parity_cases(double refinement
     exact.numerics.strict = false;
     exact.numerics.pressure.exact_below = 10000;
     exact.output.pinning = Pinning::off;
-    return {{"defaults", detail::parity_scene()},
-            {"options", detail::parity_scene_with_options()},
-            {"shot", detail::parity_shot()},
-            {"retries", retried},
-            {"host trip", exact},
-            {"large", large}};
+    std::vector<std::pair<std::string, Scene>> cases{
+        {"defaults", detail::parity_scene()},
+        {"options", detail::parity_scene_with_options()},
+        {"shot", detail::parity_shot()},
+        {"retries", retried},
+        {"host trip", exact},
+        {"large", large}};
+    for (const ViscosityMode mode : detail::thick_parity_modes) {
+        cases.emplace_back(detail::choices(mode)[static_cast<std::size_t>(mode)],
+                           detail::parity_thick(mode));
+    }
+    return cases;
 }
 
 inline bool check_case(const Scene& scene, Precision precision,
@@ -61,7 +67,7 @@ inline bool check_parity(const GpuFactories& gpu, int refinement, std::ostream& 
     for (const auto& [name, scene] : parity_cases(refinement)) {
         for (const Precision precision : {Precision::float32, Precision::float64}) {
             const bool single = precision == Precision::float32;
-            out << fmt::format("{:10} {:7}", name, single ? "float" : "double") << std::flush;
+            out << fmt::format("{:17} {:7}", name, single ? "float" : "double") << std::flush;
             try {
                 passed = check_case(scene, precision, single ? gpu.in_float : gpu.in_double, out) &&
                          passed;

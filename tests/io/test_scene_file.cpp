@@ -131,6 +131,23 @@ TEST_CASE("a scene written as JSON reads back the same", "[io]") {
     CHECK(again.domain.sides.z[1].kind == SideKind::open);
 }
 
+TEST_CASE("materials are read by name, and --set swaps a consistency for a viscosity", "[io]") {
+    const std::string paste = sample + R"([materials.paste]
+rheology = { model = "bingham", yield_stress = 20, consistency = 5 }
+)";
+    const Scene scene = parse(paste, {"emitter.tap.material=paste"});
+    CHECK(scene.materials.at("paste").rheology.consistency == 5);
+    CHECK(scene_json(parse(scene_json(scene), {}, "a.json")) == scene_json(scene));
+    const Liquid swapped = parse(paste, {"materials.paste.viscosity=1"}).materials.at("paste");
+    CHECK((swapped.viscosity && !swapped.rheology.consistency));
+    const std::string both = paste + "viscosity_percent = 40\n";
+    CHECK_THAT(complaint(both), ContainsSubstring("materials.paste.rheology.consistency"));
+    CHECK(!parse(both, {"materials.paste.rheology.consistency=2"})
+               .materials.at("paste")
+               .viscosity_percent);
+    CHECK_THAT(complaint(paste, {"emitter.tap.material=pasta"}), ContainsSubstring("\"paste\""));
+}
+
 TEST_CASE("a byte-order mark and CRLF change nothing", "[io]") {
     const auto from_windows = [](const std::string& source) {
         std::string saved = "\xEF\xBB\xBF";

@@ -61,7 +61,9 @@ void check_matches_an_unharmed_run(const Particles& particles, Scene scene) {
 
 TEMPLATE_TEST_CASE("the emulated GPU agrees with the CPU, and with itself in any order", "[parity]",
                    float, double) {
-    const Scene scene = GENERATE(parity_scene(), parity_scene_with_options(), parity_shot());
+    const Scene scene = GENERATE(parity_scene(), parity_scene_with_options(), parity_shot(),
+                                 map(parity_thick, from_range(thick_parity_modes)));
+    CAPTURE(scene.numerics.viscosity_mode);
     const auto gpu = make_simulation<TestType, EmulatedGpu>(scene);
     const Disagreement apart =
         compare_simulations(*make_simulation<TestType, Cpu>(scene), *gpu, scene.time.frames);
@@ -100,6 +102,23 @@ TEST_CASE("injected faults walk each link of the retry chain", "[routes]") {
     CHECK(stats.events[broken].solve.value_or(SolveFigures{}).iterations > 0);
     CHECK(stats.residual <= 1e-4);
     check_matches_an_unharmed_run(sim.copy_particles(), scene);
+}
+
+TEST_CASE("a viscous solve that fails on the device ends on the CPU", "[routes]") {
+    const FreshDevice fresh;
+    Scene scene = tank({8, 8, 8}, {box<Emitter>({2, 2, 0}, {6, 6, 4})});
+    scene.time.fps = 100;
+    scene.liquid = {.viscosity = 1, .friction = 1};
+    scene.numerics.viscosity = {
+        .tolerance = 0.01, .max_iterations = 12, .preconditioner = ViscosityPreconditioner::jacobi};
+    Simulation<float, EmulatedGpu> sim{scene};
+    CHECK(sim.advance_frame().route == "safe_multigrid/double/cuda");
+    device().allocatable_bytes = device().bytes_allocated + 50000;
+    const FrameStats stats = sim.advance_frame();
+    CHECK(stats.route == "safe_multigrid/double/cpu");
+    CHECK_THAT(stats.route_reason, ContainsSubstring("viscosity"));
+    CHECK(rms_of(sim.copy_particles().velocities) ==
+          Approx(rms_of(bake(scene, 2).velocities)).epsilon(0.02));
 }
 
 TEST_CASE("a device too full for a retry hands it to the CPU", "[routes]") {

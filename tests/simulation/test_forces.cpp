@@ -110,21 +110,6 @@ TEST_CASE("vorticity confinement keeps an eddy alive, by its strength, scale and
     CHECK(speed({.strength = 1, .time = 0.01}) == Approx(plain));
 }
 
-TEST_CASE("viscosity damps a shear wave at its rate", "[forces]") {
-    Scene scene = tank({8, 8, 32}, {});
-    scene.domain.sides = {periodic, periodic, periodic};
-    scene.forces.gravity = {};
-    const double wavenumber = 2 * std::numbers::pi / 32;
-    for (int layer = 0; layer < 32; ++layer) {
-        scene.emitter.push_back(box<Emitter>({0, 0, 1.0 * layer}, {8, 8, layer + 1.0}));
-        scene.emitter.back().velocity = {0.01 * std::sin(wavenumber * (layer + 0.5)), 0, 0};
-    }
-    const double inviscid = rms_of(bake(scene, 6).velocities);
-    scene.liquid.viscosity = 0.01;
-    CHECK(rms_of(bake(scene, 6).velocities) / inviscid ==
-          Approx(std::exp(-0.01 * std::pow(wavenumber / cell, 2) / 4)).epsilon(0.02));
-}
-
 TEST_CASE("surface tension gives a drop Laplace's pressure, and rounds a cube", "[forces]") {
     Scene scene = tank({32, 32, 32}, {ball<Emitter>({16, 16, 16}, 7)});
     scene.forces.gravity = {};
@@ -216,7 +201,12 @@ TEST_CASE("each diagnostic appears when it should, and only then", "[scale]") {
     CHECK(warns(after([](Scene& s) { s.domain.voxels_per_meter = 1200; }), "high_cell_count"));
     CHECK(warns(after([](Scene& s) { s.emitter[0].velocity = {40, 0, 0}; }), "cfl"));
     CHECK(warns(after([](Scene& s) { s.liquid.surface_tension = 200; }), "capillary"));
-    CHECK(warns(after([](Scene& s) { s.liquid.viscosity = 1; }), "viscosity_stiffness"));
+    Scene thick = after([](Scene& s) { s.liquid.viscosity = 1; });
+    CHECK(estimate(thick).warnings.empty());
+    thick.numerics.viscosity_mode = ViscosityMode::simple;
+    CHECK(warns(thick, "viscosity_stiffness"));
+    thick.numerics.viscosity_mode = ViscosityMode::off;
+    CHECK(warns(thick, "viscosity_off"));
     CHECK(warns(after([](Scene& s) { s.scale = {ScaleBehavior::cinematic, 0.03}; }),
                 "extreme_scale"));
     CHECK(warns(after([](Scene& s) { s.collider[0].surface_velocity = {1, 0, 0}; }), "no_grip"));

@@ -121,6 +121,11 @@ TEMPLATE_TEST_CASE("a break after any substep changes no byte", "[state][repeata
         scene.numerics = parity_scene_with_options().numerics;
         scene.numerics.substeps = 2;
     }
+    SECTION("with thick liquids whose shear rate lags") {
+        scene = parity_thick(GENERATE(ViscosityMode::stokes, ViscosityMode::smoothing));
+        scene.time.frames = 5;
+        scene.numerics.substeps = 2;
+    }
     SECTION("with retries, and a cap on substeps") {
         scene.numerics = {};
         scene.numerics.cfl = 0.1;

@@ -32,6 +32,7 @@ public:
             add_field();
         }
         add_probes();
+        add_thickness();
         return std::move(scene_);
     }
 
@@ -139,6 +140,39 @@ private:
         if (chance(0.2)) {
             forces.vorticity = {usually(2, {1e-9, 100}), one_of({1, 2, 8}),
                                 usually(10, {1e-9, 1e6})};
+        }
+    }
+
+    void thicken(Liquid& liquid) {
+        const double diffusion = usually(one_of({0.1, 5.0, 300.0}), {1e-12, 1e6});
+        liquid.viscosity = std::min(diffusion * std::pow(cell_ / scale_, 2) / frame_seconds_, 1e3);
+        liquid.friction = chance(0.5) ? 1 : liquid.friction;
+        if (chance(0.3)) {
+            liquid.rheology = {
+                .model = RheologyModel::herschel_bulkley,
+                .yield_stress = std::min(usually(liquid.density * cell_ / scale_, {0, 1e9}), 1e9),
+                .flow_index = one_of({0.01, 0.5, 1.0, 2.0})};
+        }
+    }
+
+    void add_thickness() {
+        if (chance(0.5)) {
+            return;
+        }
+        thicken(scene_.liquid);
+        if (chance(0.3)) {
+            Liquid& other = scene_.materials["other"];
+            other.density = std::clamp(scene_.liquid.density * one_of({0.1, 1.0, 3.0}), 1e-3, 1e6);
+            thicken(other);
+            scene_.emitter.back().material = "other";
+        }
+        // Auto reaches the explicit mode, and only where its passes are few.
+        if (const auto mode = choice<ViscosityMode>();
+            mode != ViscosityMode::simple && chance(0.5)) {
+            scene_.numerics.viscosity_mode = mode;
+        }
+        if (chance(0.2)) {
+            scene_.numerics.viscosity.preset = choice<ViscosityPreset>();
         }
     }
 

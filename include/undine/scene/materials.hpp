@@ -1,4 +1,4 @@
-// Which liquids a scene uses, and what follows from them for its walls.
+// Which liquids a scene uses, and what follows for its walls and for what the solver keeps.
 #pragma once
 
 #include <undine/scene/scene.hpp>
@@ -30,6 +30,21 @@ inline Output carried_by(const Scene& scene) {
     return output;
 }
 
+/// Which of the grid's optional fields a scene has a use for.
+struct KeptFields {
+    bool shear_rate = false;
+    bool viscosity = false;
+    bool stress = false;
+
+    [[nodiscard]] bool any() const { return shear_rate || viscosity || stress; }
+};
+
+inline KeptFields fields_kept_by(const Scene& scene) {
+    return {
+        has_field(scene.output, GridField::shear_rate) || scene.numerics.rheology.blend_time > 0,
+        has_field(scene.output, GridField::viscosity), has_field(scene.output, GridField::stress)};
+}
+
 inline double highest_among_liquids(const Scene& scene, const auto& value) {
     double highest = 0;
     for (const Liquid* liquid : liquids_in_use(scene)) {
@@ -44,14 +59,6 @@ inline double highest_viscosity(const Scene& scene) {
         return is_newtonian(liquid) ? peak_viscosity(liquid)
                                     : scene.numerics.rheology.max_viscosity;
     });
-}
-
-/// Whether the scene ever runs a viscous stage. It must be physical.
-inline bool is_viscous(const Scene& scene) {
-    const Numerics& numerics = scene.numerics;
-    return numerics.viscosity_mode == ViscosityMode::automatic
-               ? highest_viscosity(scene) > numerics.viscosity.bypass_below
-               : numerics.viscosity_mode != ViscosityMode::off;
 }
 
 /// Empty if it is each liquid's own.

@@ -60,6 +60,18 @@ inline bool has_full_stress(ViscosityMode mode) {
     return is_on_grid(mode) && mode != ViscosityMode::advanced;
 }
 
+/// `diffusion` is viscosity times dt over the cell size squared. Explicit passes grow with it, and
+/// so does the error of solving for pressure apart from viscosity.
+inline ViscosityMode cheapest_mode(double diffusion, ViscosityPreset preset) {
+    constexpr std::array<double, 4> split_below{20, 2, 1, 0};
+    if (diffusion <= 0.5) {
+        return ViscosityMode::simple;
+    }
+    return diffusion < split_below[static_cast<std::size_t>(preset)]
+               ? ViscosityMode::pro_strain_rate
+               : ViscosityMode::stokes;
+}
+
 /// What a preset decides, where the scene does not.
 struct ViscosityEffort {
     double tolerance;

@@ -138,6 +138,44 @@ inline double attribute_components(const Output& output) {
     return sum;
 }
 
+/// Numbers of the solver's precision that viscosity and mixed liquids add.
+struct ViscousMemory {
+    double per_cell = 0;
+    double per_particle = 0;
+};
+
+/// The scene must be physical.
+inline ViscousMemory viscous_memory(const Scene& scene, double real_size) {
+    const Numerics& numerics = scene.numerics;
+    const double cell_size = cell_size_of(scene.domain);
+    const double gravity = std::max(peak_of(scene.forces.gravity), 1e-9);
+    const double dt = numerics.dt.value_or(
+        std::min(peak_of(scene.time.scale) / scene.time.fps / numerics.substeps.value_or(1),
+                 std::sqrt(cell_size / gravity)));
+    ViscosityMode mode = numerics.viscosity_mode;
+    if (const double viscosity = highest_viscosity(scene);
+        mode == ViscosityMode::automatic && viscosity > numerics.viscosity.bypass_below) {
+        mode = cheapest_mode(viscosity * dt / (cell_size * cell_size), numerics.viscosity.preset);
+    }
+    const KeptFields kept = fields_kept_by(scene);
+    const auto liquids = liquids_in_use(scene);
+    const bool measures = kept.any() || !std::ranges::all_of(liquids, [](const Liquid* liquid) {
+                              return is_newtonian(*liquid);
+                          });
+    // In the order of the modes.
+    constexpr std::array<double, 8> fields{0, 0, 66, 100, 108, 132, 42, 42};
+    ViscousMemory memory{std::max(fields[static_cast<std::size_t>(mode)], kept.any() ? 41.0 : 0)};
+    memory.per_cell += (measures ? 11 : 0) + (kept.stress ? 12 : 0) +
+                       (liquids.size() > 1 ? 3 + static_cast<double>(liquids.size()) : 0);
+    if (is_applied(mode) && !is_on_grid(mode)) {
+        // A pair is an index and a weight, and there are those of a ball of up to a cell's radius.
+        const double pairs = 3.5 * std::min(scene.particles.per_cell, 8);
+        memory.per_particle =
+            2 * pairs + 8 / real_size + (mode == ViscosityMode::smoothing ? 23 : 41);
+    }
+    return memory;
+}
+
 } // namespace detail
 
 /// Throws a `SceneError` for a wrong scene. `real_size` is the bytes of one number in the solver's
@@ -156,13 +194,14 @@ UNDINE_SHARED Estimate estimate(const Scene& given, std::size_t real_size) {
     const Solids solids{shapes.data(), static_cast<int>(shapes.size()), grid_of(scene.domain)};
     const LiquidSize liquid = size_of_liquid(scene, emitters, solids);
 
+    const auto real = static_cast<double>(real_size);
+    const ViscousMemory viscous = viscous_memory(scene, real);
     // A particle has its channels, spare ones to sort through, and 14 bytes of sort keys and order.
     const double channels =
         std::array{16, 9, 7}[static_cast<std::size_t>(scene.numerics.transfer)] +
-        attribute_components(carried_by(scene));
-    constexpr double fields = 37;
+        attribute_components(carried_by(scene)) + viscous.per_particle;
+    const double fields = 37 + viscous.per_cell;
     const double particles = liquid.cells * scene.particles.per_cell;
-    const auto real = static_cast<double>(real_size);
     Estimate result{particles,
                     particles * (channels * real + 14) + liquid.active_cells * fields * real,
                     empty_emitter_warnings(scene, liquid.used)};

@@ -87,6 +87,39 @@ inline Scene parity_shot() {
     return scene;
 }
 
+/// Two thick liquids, of which one has a yield stress, at walls with and without slip. A drop
+/// spins.
+inline Scene parity_thick(ViscosityMode mode) {
+    Scene scene = parity_scene();
+    scene.time = {120, 1};
+    scene.domain.max[0] = 0.154;
+    scene.emitter[1].sphere = Sphere{{0.11, 0.04, 0.105}, 0.025};
+    scene.emitter[1].material = "syrup";
+    scene.field = {{.kind = FieldKind::vortex,
+                    .strength = 20,
+                    .at = Vector{0.11, 0.04, 0.105},
+                    .direction = Vector{1, 2, 0}}};
+    scene.numerics.substeps = mode == ViscosityMode::pro_strain_rate ? 2 : 1;
+    scene.collider[1].friction = 0.5;
+    scene.liquid.friction = 1;
+    scene.liquid.rheology = {.model = RheologyModel::bingham, .yield_stress = 5, .consistency = 2};
+    scene.materials["syrup"] = {.density = 1400, .viscosity = 0.02, .surface_tension = 0.1};
+    scene.output.fields = {GridField::shear_rate, GridField::viscosity, GridField::stress};
+    scene.numerics.viscosity_mode = mode;
+    scene.numerics.viscosity.tolerance = 1e-2;
+    scene.numerics.viscosity.max_passes = 2;
+    if (mode == ViscosityMode::pro_strain_rate) {
+        scene.numerics.viscosity.preconditioner = ViscosityPreconditioner::block_jacobi;
+    }
+    scene.numerics.rheology = {.iterations = 2, .max_viscosity = 0.1, .blend_time = 0.01};
+    return scene;
+}
+
+/// Between them they run every viscous stage that `parity_shot` does not.
+inline constexpr std::array thick_parity_modes{
+    ViscosityMode::pro_strain_rate, ViscosityMode::stokes, ViscosityMode::weighted_implicit,
+    ViscosityMode::smoothing};
+
 /// The worst differences, each of which is infinite if it is not a number.
 struct Disagreement {
     double cells = 0;  ///< Between the positions of matching particles.

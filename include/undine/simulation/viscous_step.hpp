@@ -16,14 +16,6 @@ struct ViscousWork {
     int rheology_iterations = 0;
 };
 
-/// Viscosity times dt over the cell size squared, up to which explicit passes are cheapest.
-inline constexpr double explicit_diffusion = 0.5;
-
-/// The same, from which the error of splitting pressure from viscosity is too much for a preset.
-inline double stokes_diffusion(ViscosityPreset preset) {
-    return std::array{20.0, 2.0, 1.0, explicit_diffusion}[static_cast<std::size_t>(preset)];
-}
-
 /// What a solver lends to its viscous step.
 template <class C> struct Lent {
     BackendOf<C>& backend;
@@ -67,14 +59,15 @@ public:
 
         mode_ = scene_->numerics.viscosity_mode;
         if (mode_ == ViscosityMode::automatic && !is_skipped(span)) {
-            mode_ = diffusion() <= explicit_diffusion ? ViscosityMode::simple
-                    : diffusion() < stokes_diffusion(settings().preset)
-                        ? ViscosityMode::pro_strain_rate
-                        : ViscosityMode::stokes;
+            mode_ = cheapest_mode(diffusion(), settings().preset);
         }
-        expansion_ = has_full_stress(mode_) ? turning_.find(backend(), body_, on_grid_.velocity(),
-                                                            span.dt / cell_size(), grid)
-                                            : nullptr;
+        // With no side at all, liquid that fills the domain touches nothing either.
+        const GridSpec& spec = lent_.walls.solids().grid;
+        const bool endless = spec.periodic(0) && spec.periodic(1) && spec.periodic(2);
+        expansion_ =
+            has_full_stress(mode_) && !endless
+                ? turning_.find(backend(), body_, on_grid_.velocity(), span.dt / cell_size(), grid)
+                : nullptr;
         return mode_;
     }
 

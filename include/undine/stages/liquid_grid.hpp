@@ -2,24 +2,9 @@
 #pragma once
 
 #include <undine/grid/field.hpp>
-#include <undine/scene/scene.hpp>
+#include <undine/scene/materials.hpp>
 
 namespace undine::detail {
-
-/// Which of the grid's optional fields a scene has a use for.
-struct KeptFields {
-    bool shear_rate = false;
-    bool viscosity = false;
-    bool stress = false;
-
-    [[nodiscard]] bool any() const { return shear_rate || viscosity || stress; }
-};
-
-inline KeptFields fields_kept_by(const Scene& scene) {
-    return {
-        has_field(scene.output, GridField::shear_rate) || scene.numerics.rheology.blend_time > 0,
-        has_field(scene.output, GridField::viscosity), has_field(scene.output, GridField::stress)};
-}
 
 /// On faces, zero means "not known": see grid/extrapolate.hpp.
 template <class C> struct LiquidGrid {

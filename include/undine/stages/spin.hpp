@@ -6,16 +6,52 @@
 // kept; pulling the particles back afterwards would lose π ω dt of it in each turn.
 //
 // Spin is what the vorticity has in excess of the strain (the Q of Hunt, Wray and Moin 1988), which
-// is nothing in simple shear and in impacts.
+// is nothing in simple shear. Only bodies that touch nothing get the strain. In liquid that walls
+// hold, it would add up to a sink, and draw a jet through any small free surface.
 #pragma once
 
+#include <undine/linalg/sealed_regions.hpp>
 #include <undine/stages/viscous_body.hpp>
 
 namespace undine::detail {
 
+/// A graph of the liquid's cells, which leaks wherever a wall or an inflow is met.
+template <class Real> struct LinkLiquid {
+    Vec3<const Real*> aperture;
+    Vec3<const Real*> role;
+    const Real* depth;
+    Vec3<Real*> coupling;
+    Real* leak;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        const Lane zero = lanes<Lane>(0);
+        const Lane one = lanes<Lane>(1);
+        const auto liquid = site.load(depth) > one;
+        Lane freest = one;
+        UNDINE_UNROLL
+        for (int side = 0; side < 6; ++side) {
+            freest = min(freest, min(on_side(site, aperture, side), on_side(site, role, side)));
+        }
+        site.store(leak, select(liquid && freest < one, one, zero));
+        UNDINE_UNROLL
+        for (int axis = 0; axis < 3; ++axis) {
+            site.store(coupling[axis],
+                       select(liquid && site.load(depth, axis, 0) > one, one, zero));
+        }
+    }
+};
+
+template <class Real> struct MarkRegions {
+    const int* regions;
+    Real* marks;
+
+    UNDINE_HD void operator()(std::size_t cell) const { marks[cell] = regions[cell] != 0 ? 1 : 0; }
+};
+
 template <class Real> struct FindTurningStrain {
     Vec3<const Real*> aperture;
-    const Real* depth;
+    const Real* adrift; ///< 1 in a body that touches nothing.
     Vec3<const Real*> velocity;
     Vec3<const Real*> centred;
     Real cells_per_speed;
@@ -28,6 +64,7 @@ template <class Real> struct FindTurningStrain {
         const Lane zero = lanes<Lane>(0);
         Vec3<Lane> curl;
         Lane squeeze = zero;
+        Lane near_body = site.load(adrift);
         UNDINE_UNROLL
         for (int k = 0; k < 3; ++k) {
             const int a = (k + 1) % 3;
@@ -35,12 +72,13 @@ template <class Real> struct FindTurningStrain {
             const Lane own = site.load(velocity[k], k, 1) - site.load(velocity[k]);
             const Lane forth = rise_across(site, aperture, centred[b], a);
             const Lane back = rise_across(site, aperture, centred[a], b);
+            near_body += site.load(adrift, k, 0) + site.load(adrift, k, 1);
             curl[k] = forth - back;
             squeeze += own * own + lanes<Lane>(0.5) * forth * back;
         }
         // No step turns by more than about a radian.
         const Lane inwards = select(
-            site.load(depth) > zero,
+            near_body > zero,
             clamp(Lane(cells_per_speed / 4) * squeeze, Lane(-1 / (2 * cells_per_speed)), zero),
             zero);
         const Lane per_square = inwards / max(dot(curl, curl), lanes<Lane>(1e-20));
@@ -95,16 +133,28 @@ template <class C> class TurningStrain {
 public:
     using Real = RealOf<C>;
 
-    /// Returns the volume that each cell should give off, in cells × m/s. Borrows `scratch`.
+    /// Returns the volume that each cell should give off, in cells × m/s; null if no body is
+    /// adrift. Borrows `shift` and `scratch`.
     const Real* find(BackendOf<C>& backend, const ViscousBody<C>& body,
                      const Vec3<const Real*>& velocity, double cells_per_speed,
                      LiquidGrid<C>& grid) {
+        links_.resize(grid.volume.size());
+        body.launch(backend,
+                    LinkLiquid<Real>{body.aperture(), body.grip().view().role, body.depth().data(),
+                                     links_.coupling.out(), links_.leak.data()});
+        links_.finish(backend, stage, body.bricks());
+        adrift_.find(backend, stage, body.bricks(), links_);
+        if (adrift_.regions() == nullptr) {
+            return nullptr;
+        }
+        backend.map(stage, grid.volume.size(),
+                    MarkRegions<Real>{adrift_.regions(), grid.shift[0].data()});
         stretch_.resize(grid.volume.size());
         shear_.resize(grid.volume.size());
         expansion_.resize(grid.volume.size());
         body.launch(backend, AverageToCentres<Real>{velocity, grid.scratch.out()});
         body.launch(backend,
-                    FindTurningStrain<Real>{body.aperture(), body.depth().data(), velocity,
+                    FindTurningStrain<Real>{body.aperture(), grid.shift[0].data(), velocity,
                                             grid.scratch.in(), static_cast<Real>(cells_per_speed),
                                             stretch_.out(), shear_.out(), expansion_.data()});
         body.launch(backend, AverageTowardsEdges<Real, 1>{shear_.in(), grid.scratch.out()});
@@ -119,6 +169,10 @@ public:
     }
 
 private:
+    static constexpr StageName stage = "viscosity";
+
+    Poisson<C> links_;
+    SealedRegions<C> adrift_;
     FaceFields<C> stretch_;
     FaceFields<C> shear_;
     Field<C> expansion_;
