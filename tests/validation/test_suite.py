@@ -1,17 +1,21 @@
 """The validation suite, run as a researcher runs it. $UNDINE is the command's path."""
 
 import base64
+import contextlib
 import csv
+import io
 import json
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 
+from validation.__main__ import main
 from validation.case import Measurement
 from validation.cases import all_cases, couette
 from validation.runs import Result, Run, Settings, perform
@@ -21,12 +25,15 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def validate(out, *words, status=0):
-    command = [sys.executable, "-m", "validation", "--undine", os.environ["UNDINE"], "--out", out]
-    done = subprocess.run(
-        [*command, *map(str, words)], cwd=ROOT, capture_output=True, encoding="utf-8", check=False
-    )
-    assert done.returncode == status, done.stdout + done.stderr
-    return done
+    """In this process, so that Matplotlib is loaded only once."""
+    stdout, stderr = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(stdout), contextlib.redirect_stderr(stderr):
+        try:
+            ended = main(["--undine", os.environ["UNDINE"], "--out", *map(str, (out, *words))])
+        except SystemExit as refusal:
+            ended = refusal.code
+    assert ended == status, stdout.getvalue() + stderr.getvalue()
+    return SimpleNamespace(stdout=stdout.getvalue(), stderr=stderr.getvalue())
 
 
 def rows(path):
@@ -70,14 +77,20 @@ def test_long_steps_open_no_void_in_the_cavity(tmp_path):
 
 
 def test_a_wrong_liquid_fails_though_it_runs_in_double_and_strict(tmp_path):
-    words = ("plane_poiseuille", "--cells", 16, "--set", "liquid.viscosity=0.0104", "--keep")
-    assert "profile is off by" in validate(tmp_path, *words, status=1).stdout
+    command = [sys.executable, "-m", "validation", "--undine", os.environ["UNDINE"], "--keep"]
+    command += ["plane_poiseuille", "--cells", "8", "--set", "liquid.viscosity=0.0101"]
+    done = subprocess.run(
+        [*command, "--out", tmp_path], cwd=ROOT, capture_output=True, encoding="utf-8", check=False
+    )
+    assert done.returncode == 1
+    assert "flow rate is off by" in done.stdout
     assert "0 of 1 cases passed" in (tmp_path / "report.html").read_text("utf-8")
-    manifest = json.loads((tmp_path / "caches" / "plane_poiseuille_16" / "cache.json").read_text())
+    manifest = json.loads((tmp_path / "caches" / "plane_poiseuille_8" / "cache.json").read_text())
     assert manifest["precision"] == "double"
     assert manifest["scene"]["numerics"]["strict"]
 
 
+@pytest.mark.slow
 def test_a_clamp_fails_a_case_unless_it_is_allowed(tmp_path):
     words = ("bingham_plug", "--quick", "--set", "numerics.rheology.max_viscosity=5")
     assert "viscosity_clamp in frame" in validate(tmp_path, *words, status=1).stdout
@@ -104,6 +117,7 @@ def test_too_low_an_order_fails_a_case_whose_errors_are_all_small():
     assert "converges at order 1.00" in failure
 
 
+@pytest.mark.slow
 def test_a_sweep_of_the_step_holds_the_cells_and_finds_first_order(tmp_path):
     words = ("couette_start_up", "--cells", 16, "--mode", "pro_strain_rate")
     validate(tmp_path, *words, "--step", 0.012, 0.006, 0.003, status=1)

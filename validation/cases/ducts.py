@@ -129,17 +129,17 @@ CASES = (
     Duct(is_pipe=True, plug=0.4).case(
         "bingham_plug",
         "A Bingham plastic in a round pipe, whose plug has 0.4 of the radius.",
-        (8, 16, 32),
-        profile=(6, 2, 1),
-        flow_rate=(8, 2.5, 1),
-        order=1,
+        (12, 24, 48),
+        profile=(5, 2, 0.8),
+        flow_rate=(4, 1.5, 0.65),
+        order=1.2,
     ),
     Duct(is_pipe=True, plug=0.25, flow_index=0.6).case(
         "herschel_bulkley_plug",
         "A Herschel-Bulkley paste of index 0.6 in a round pipe, with a plug of 0.25 of the radius.",
-        (8, 16, 32),
+        (12, 24, 48),
         profile=(6, 2, 1),
         flow_rate=(8, 2.5, 1),
-        order=1,
+        order=1.2,
     ),
 )
