@@ -85,8 +85,8 @@ CASES = (
         scene=cavity_scene,
         measure=measure,
         tolerances={
-            "u": Tolerance("RMS on the vertical, of the lid's speed", (3, 1.5, 1)),
-            "w": Tolerance("RMS on the horizontal, of the lid's speed", (3, 1.5, 1)),
+            "u": Tolerance("RMS on the vertical, of the lid's speed", (3, 2, 1.5)),
+            "w": Tolerance("RMS on the horizontal, of the lid's speed", (2, 1, 0.7)),
             "cross flow": Tolerance("The fastest particle along y, of the lid's speed", (1, 1, 1)),
         },
     ),

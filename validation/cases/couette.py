@@ -100,7 +100,8 @@ CASES = (
     Case(
         name="couette_start_up",
         description="The same flow from rest, between colliders that lie off the grid's lines. "
-        "The step shrinks with the square of the cell size.",
+        "The step shrinks with the square of the cell size. Once the shear reaches the lower "
+        "plate, particles beside it move with the first cell, which makes the order 1.5.",
         reference="The exact Fourier series",
         across="the gap",
         cells=(8, 16, 32),
@@ -108,7 +109,7 @@ CASES = (
         measure=measure_start_up,
         tolerances={
             "early profile": Tolerance(PROFILE, (0.65, 0.13, 0.035), order=1.7),
-            "late profile": Tolerance(PROFILE, (0.33, 0.11, 0.04), order=1.7),
+            "late profile": Tolerance(PROFILE, (0.33, 0.11, 0.04), order=1.4),
         },
     ),
 )

@@ -91,8 +91,9 @@ class Duct:
         *,
         profile: tuple[float, float, float],
         flow_rate: tuple[float, float, float],
-        order: float,
+        orders: tuple[float, float],
     ) -> Case:
+        """`orders` are the least of the profile and of the flow rate."""
         return Case(
             name=name,
             description=description,
@@ -102,8 +103,10 @@ class Duct:
             scene=self.scene,
             measure=self.measure,
             tolerances={
-                "profile": Tolerance("RMS over the particles, of the peak speed", profile, order),
-                "flow rate": Tolerance("The particles' mean speed", flow_rate, order),
+                "profile": Tolerance(
+                    "RMS over the particles, of the peak speed", profile, orders[0]
+                ),
+                "flow rate": Tolerance("The particles' mean speed", flow_rate, orders[1]),
             },
             quick=1 if self.is_pipe else 2,
         )
@@ -112,11 +115,12 @@ class Duct:
 CASES = (
     Duct(is_pipe=False).case(
         "plane_poiseuille",
-        "A Newtonian liquid between plates that lie off the grid's lines.",
+        "A Newtonian liquid between plates that lie off the grid's lines. Particles beside the "
+        "lower one move with the first cell, which makes the profile's order 1.5.",
         (8, 16, 32),
         profile=(2.2, 0.75, 0.2),
         flow_rate=(0.3, 0.08, 0.022),
-        order=1.7,
+        orders=(1.4, 1.7),
     ),
     Duct(is_pipe=True).case(
         "pipe_poiseuille",
@@ -124,7 +128,7 @@ CASES = (
         (8, 16, 32),
         profile=(2.5, 0.8, 0.2),
         flow_rate=(4, 1, 0.25),
-        order=1.7,
+        orders=(1.7, 1.7),
     ),
     Duct(is_pipe=True, plug=0.4).case(
         "bingham_plug",
@@ -132,7 +136,7 @@ CASES = (
         (12, 24, 48),
         profile=(5, 2, 0.8),
         flow_rate=(4, 1.5, 0.65),
-        order=1.2,
+        orders=(1.2, 1.2),
     ),
     Duct(is_pipe=True, plug=0.25, flow_index=0.6).case(
         "herschel_bulkley_plug",
@@ -140,6 +144,6 @@ CASES = (
         (12, 24, 48),
         profile=(6, 2, 1),
         flow_rate=(8, 2.5, 1),
-        order=1.2,
+        orders=(1.2, 1.2),
     ),
 )
