@@ -232,7 +232,7 @@ TEST_CASE("a mistake in JSON is named by file, line and key", "[io]") {
         {"{\"domain\": {\"max\": [1,\n1,\n1e10\n]}}", "a.json:3: domain.max[2]: must be between"},
         {"{\"emitter\": [\n\n{\n}]}", "a.json:3: emitter[0]: needs a shape"},
         {"{\"version\": 1,\n\"version\": 1}", "a.json:2: version: is given twice"},
-        {"{\n\"version\": 1,\n}", "a.json:3: not valid JSON: syntax error"},
+        {"{\n\"version\": 1,\n}", "a.json:3: not valid JSON: an entry is missing"},
         {"{\"version\": 1e999}", "a.json:1: not valid JSON: number overflow"},
         {"", "a.json:1: not valid JSON"},
         {"[]", "a.json: must hold one object"},

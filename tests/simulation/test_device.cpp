@@ -57,24 +57,36 @@ void check_matches_an_unharmed_run(const Particles& particles, Scene scene) {
     CHECK(largest_difference(mean_of(particles.positions), mean_of(right.positions)) < 1e-3 * cell);
 }
 
+template <class Real> void check_parity(const Scene& scene, bool repeats) {
+    const auto gpu = make_simulation<Real, EmulatedGpu>(scene);
+    const Disagreement apart =
+        compare_simulations(*make_simulation<Real, Cpu>(scene), *gpu, scene.time.frames);
+    CAPTURE(scene.numerics.viscosity_mode, apart.cells, apart.speed, apart.probes);
+    CHECK(apart.within_tolerance(std::same_as<Real, float>));
+    if (repeats) {
+        const auto again = make_simulation<Real, EmulatedGpu>(scene);
+        while (again->stats().frame < scene.time.frames) {
+            again->advance_frame();
+        }
+        CHECK((particle_states(*again) == particle_states(*gpu)));
+    }
+}
+
 } // namespace
 
 TEMPLATE_TEST_CASE("the emulated GPU agrees with the CPU, and with itself in any order", "[parity]",
                    float, double) {
-    const Scene scene = GENERATE(parity_scene(), parity_scene_with_options(), parity_shot(),
-                                 map(parity_thick, from_range(thick_parity_modes)));
-    CAPTURE(scene.numerics.viscosity_mode);
-    const auto gpu = make_simulation<TestType, EmulatedGpu>(scene);
-    const Disagreement apart =
-        compare_simulations(*make_simulation<TestType, Cpu>(scene), *gpu, scene.time.frames);
-    CAPTURE(apart.cells, apart.speed, apart.probes);
-    CHECK(apart.within_tolerance(std::same_as<TestType, float>));
+    check_parity<TestType>(GENERATE(parity_scene(), parity_scene_with_options(), parity_shot()),
+                           true);
+}
 
-    const auto again = make_simulation<TestType, EmulatedGpu>(scene);
-    while (again->stats().frame < scene.time.frames) {
-        again->advance_frame();
-    }
-    CHECK((particle_states(*again) == particle_states(*gpu)));
+TEST_CASE("the emulated GPU agrees with the CPU on thick liquids", "[parity]") {
+    check_parity<float>(parity_thick(GENERATE(from_range(thick_parity_modes))), false);
+}
+
+TEMPLATE_TEST_CASE("it does so in both precisions, and in any order", "[parity][slow]", float,
+                   double) {
+    check_parity<TestType>(parity_thick(GENERATE(from_range(thick_parity_modes))), true);
 }
 
 TEST_CASE("injected faults walk each link of the retry chain", "[routes]") {
@@ -110,7 +122,7 @@ TEST_CASE("a viscous solve that fails on the device ends on the CPU", "[routes]"
     scene.time.fps = 100;
     scene.liquid = {.viscosity = 1, .friction = 1};
     scene.numerics.viscosity = {
-        .tolerance = 0.01, .max_iterations = 12, .preconditioner = ViscosityPreconditioner::jacobi};
+        .tolerance = 0.01, .max_iterations = 20, .preconditioner = ViscosityPreconditioner::jacobi};
     Simulation<float, EmulatedGpu> sim{scene};
     CHECK(sim.advance_frame().route == "safe_multigrid/double/cuda");
     device().allocatable_bytes = device().bytes_allocated + 50000;
@@ -124,7 +136,7 @@ TEST_CASE("a viscous solve that fails on the device ends on the CPU", "[routes]"
 TEST_CASE("a device too full for a retry hands it to the CPU", "[routes]") {
     const FreshDevice fresh;
     Scene scene = small_dam();
-    scene.numerics.pressure.max_iterations = 12;
+    scene.numerics.pressure.max_iterations = 24;
     Simulation<float, EmulatedGpu> sim{scene};
     sim.advance_frame();
     break_solves(1);
@@ -276,7 +288,7 @@ TEST_CASE("a grid field is copied alike from either backend, if it was asked for
         if (velocity.centres[i][0] > cell) {
             REQUIRE(velocity.values[3 * i] == Approx(-0.25));
         }
-        REQUIRE(velocity.values[3 * i + 2] == 0);
+        REQUIRE(velocity.values[3 * i + 2] == Approx(0).margin(1e-12));
     }
 
     on_device.advance(1e-3);

@@ -261,14 +261,17 @@ TEST_CASE("a film flows as each law says", "[viscosity]") {
         exact = [](double rate) { return 30 + 100 * std::exp(-rate); };
         liquid.rheology = {.model = custom, .law = exact};
     }
-    CHECK(mean_of(bake(film(liquid), 16).velocities)[0] == Approx(film_speed(exact)).epsilon(0.04));
+    Scene scene = film(liquid);
+    scene.domain.max = cell * Vector{4, 4, 12};
+    scene.domain.voxels_per_meter = 2 / cell;
+    CHECK(mean_of(bake(scene, 16).velocities)[0] == Approx(film_speed(exact)).epsilon(0.02));
 }
 
 TEST_CASE("mud stops where honey runs on", "[viscosity]") {
     Simulation<float> sim{heap(mud())};
-    const double rested = mean_of(after_frames(sim, 16).positions)[2] / cell;
+    const double rested = mean_of(after_frames(sim, 36).positions)[2] / cell;
     CHECK(rested < 4.5);
-    CHECK(mean_of(after_frames(sim, 12).positions)[2] / cell == Approx(rested).margin(0.02));
+    CHECK(mean_of(after_frames(sim, 12).positions)[2] / cell == Approx(rested).margin(0.005));
     CHECK(height_after(heap({.viscosity = 0.02}), 28) < rested - 0.5);
 }
 

@@ -245,8 +245,10 @@ TEST_CASE("a value that is not finite ends in a clean stop", "[state][routes]") 
     const SubstepResult result = step_by(solver, 0.01);
     CHECK(result.pressure.result.status == SolveStatus::not_finite);
     CHECK(result.pressure.retries == 2);
-    // Saving derives the grid from the particles again, and that is the end of the fault.
     CHECK((save(solver) == before));
+    // Deriving the grid from the particles again is the end of the fault.
+    std::vector<Event> events;
+    solver.follow_particles(0, false, events);
     Solver<Config<float, Cpu, 8>> unharmed(dam());
     unharmed.fill_emitters();
     CHECK(step_by(solver, 0.01).pressure.retries == 0);
