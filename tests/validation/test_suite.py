@@ -97,6 +97,7 @@ def test_a_clamp_fails_a_case_unless_it_is_allowed(tmp_path):
     validate(tmp_path, *words, "--allow", "viscosity_clamp")
 
 
+@pytest.mark.slow
 def test_floats_floor_fails_a_case_unless_it_is_allowed(tmp_path):
     words = ("water_dam_break", "--quick", "--precision", "float")
     words += ("--set", "numerics.pressure.tolerance=1e-9")

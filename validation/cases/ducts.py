@@ -108,7 +108,6 @@ class Duct:
                 ),
                 "flow rate": Tolerance("The particles' mean speed", flow_rate, orders[1]),
             },
-            quick=1 if self.is_pipe else 2,
         )
 
 
