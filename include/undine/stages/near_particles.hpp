@@ -8,7 +8,8 @@
 namespace undine::detail {
 
 /// Calls `visit(j, apart)` for each other particle within `radius` cells, which is at most 1.
-/// `apart` leads from j to i, after any `nudge` of both.
+/// `apart` leads from j to i, after any `nudge` of both. A pair counts only if each can reach the
+/// other, so that a system of pairs is symmetric.
 template <class C, class Visit>
 UNDINE_HD void
 for_neighbours(const WallView<C>& walls, const CellLists& lists, const CellAt<C::brick_size>& cell,
@@ -31,7 +32,9 @@ for_neighbours(const WallView<C>& walls, const CellLists& lists, const CellAt<C:
             convert<double>(other - CellAt<C::brick_size>{cell.bricks, index}.local());
         lists.for_particles(index, [&](std::uint32_t j) {
             if (const Vector apart = at - (shift + place_of(j));
-                dot(apart, apart) < radius * radius && j != i) {
+                dot(apart, apart) < radius * radius && j != i &&
+                (walls.reach_at(index / C::brick_cells, vector_at(position, j)) >> (26 - slot) &
+                 1U) != 0) {
                 visit(j, apart);
             }
         });
