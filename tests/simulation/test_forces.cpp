@@ -203,6 +203,8 @@ TEST_CASE("each diagnostic appears when it should, and only then", "[scale]") {
     CHECK(warns(after([](Scene& s) { s.liquid.surface_tension = 200; }), "capillary"));
     Scene thick = after([](Scene& s) { s.liquid.viscosity = 1; });
     CHECK(estimate(thick).warnings.empty());
+    thick.materials["spare"] = {};
+    CHECK(warns(thick, "unused_material"));
     thick.numerics.viscosity_mode = ViscosityMode::simple;
     CHECK(warns(thick, "viscosity_stiffness"));
     thick.numerics.viscosity_mode = ViscosityMode::off;

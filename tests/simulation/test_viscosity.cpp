@@ -132,6 +132,12 @@ TEST_CASE("auto takes the cheapest accurate method, and says which", "[viscosity
     CHECK(method(0.1, ViscosityPreset::balanced) == "stokes");
     CHECK(method(0.1, ViscosityPreset::fast) == "pro_strain_rate");
     CHECK(method(0.006, ViscosityPreset::thick_exact) == "stokes");
+    Scene tiny = heap({.viscosity = 1e-6});
+    tiny.domain.max = {1e-4, 1e-4, 1e-4};
+    tiny.domain.voxels_per_meter = 8e4;
+    tiny.emitter[0].box = Box{{}, {1e-4, 1e-4, 5e-5}};
+    tiny.time.fps = 2000;
+    CHECK(first_frame(tiny).viscosity_mode == "stokes");
     CHECK((bake(heap({.viscosity = 1e-6}), 2).positions == bake(heap({}), 2).positions));
 }
 
@@ -172,6 +178,41 @@ TEST_CASE("a blob takes up a torque, and keeps its angular momentum and shape", 
     const Vector after_a_turn = measure(after_frames(sim, 11));
     CHECK(after_a_turn[0] == Approx(spun[0]).epsilon(0.02));
     CHECK(after_a_turn[1] == Approx(spun[1]).epsilon(0.02));
+}
+
+TEST_CASE("stiff liquid on a turntable keeps its shape", "[viscosity]") {
+    Scene scene = tank({16, 16, 10}, {box<Emitter>({5, 5, 2}, {11, 11, 6})},
+                       {box<Collider>({-40, -40, -9}, {40, 40, 2})});
+    scene.liquid = {.viscosity = 1000, .friction = 1};
+    for (int turn = 0; turn <= 4; ++turn) {
+        scene.collider[0].keyframes.push_back(
+            {turn / 4.0, {}, Vector{0, 0, 90.0 * turn}, cell * Vector{8, 8, 0}, {}});
+    }
+    const auto spread = [&](int frames) {
+        std::vector<Vector> arms = bake(scene, frames).positions;
+        for (Vector& arm : arms) {
+            arm = {arm[0] - 8 * cell, arm[1] - 8 * cell, 0};
+        }
+        return rms_of(arms);
+    };
+    CHECK(spread(24) == Approx(spread(0)).epsilon(0.02));
+}
+
+TEST_CASE("a belt grips water alike with honey elsewhere in the scene", "[viscosity]") {
+    Scene scene = tank({8, 8, 16}, {box<Emitter>({0, 0, 0}, {8, 8, 2})});
+    scene.domain.sides.x = scene.domain.sides.y = periodic;
+    scene.domain.sides.z[0].velocity = {0.3, 0, 0};
+    scene.domain.friction = 1;
+    scene.collider = {box<Collider>({-9, -9, 7}, {17, 17, 9})};
+    const auto total_speed = [&] {
+        const Particles particles = bake(scene, 12);
+        return mean_of(particles.velocities)[0] * static_cast<double>(particles.velocities.size());
+    };
+    const double alone = total_speed();
+    scene.materials["honey"].viscosity = 0.01;
+    scene.emitter.push_back(box<Emitter>({0, 0, 9}, {8, 8, 11}));
+    scene.emitter[1].material = "honey";
+    CHECK(total_speed() == Approx(alone).epsilon(0.1));
 }
 
 TEST_CASE("a stirred box with a small free surface draws nothing through it", "[viscosity]") {
@@ -285,19 +326,20 @@ TEST_CASE("each control of the Picard loop acts, and a clamp that binds says so"
         sim.advance_frame();
         return sim.advance_frame();
     };
-    const FrameStats settled = run({.iterations = 100});
+    const FrameStats settled = run({.max_iterations = 100});
     CHECK(settled.events.empty());
-    CHECK(run({.iterations = 100, .early_exit = 1e-3}).rheology_iterations >
+    CHECK(run({.max_iterations = 100, .tolerance = 1e-3}).rheology_iterations >
           settled.rheology_iterations);
-    CHECK(has_event(run({.iterations = 1}), "rheology_unsettled"));
+    CHECK(has_event(run({.max_iterations = 12, .tolerance = 1e-6}), "rheology_unsettled"));
+    CHECK(has_event(run({.max_iterations = 1}), "rheology_lagging"));
     const auto slow = [&](bool rebalance) {
-        return run({.iterations = 100, .relaxation = 0.2, .rebalance = rebalance});
+        return run({.max_iterations = 100, .relaxation = 0.2, .rebalance = rebalance});
     };
     CHECK(slow(false).rheology_iterations > settled.rheology_iterations);
     CHECK(slow(true).rheology_iterations < slow(false).rheology_iterations);
     CHECK(run({.regularization = 10}).max_speed > 1.05 * settled.max_speed);
-    CHECK(run({.iterations = 100, .blend_time = 1}).max_speed < 0.98 * settled.max_speed);
-    CHECK(run({.iterations = 100, .boundary_aware = false}).max_speed != settled.max_speed);
+    CHECK(run({.max_iterations = 100, .blend_time = 1}).max_speed < 0.98 * settled.max_speed);
+    CHECK(run({.max_iterations = 100, .boundary_aware = false}).max_speed != settled.max_speed);
     CHECK(has_event(run({.min_shear_rate = 1}), "shear_rate_clamp"));
     CHECK(has_event(run({.max_shear_rate = 0.1}), "shear_rate_clamp"));
     CHECK(has_event(run({.min_viscosity = 1}), "viscosity_clamp"));
@@ -385,6 +427,7 @@ TEST_CASE("a liquid's keys must fit its model", "[validate]") {
     const auto fault = [](const Liquid& liquid) { return key_at_fault(heap(liquid)); };
     CHECK(fault(mud()).empty());
     CHECK(fault({.viscosity = 1, .dynamic_viscosity = 1}) == "liquid.dynamic_viscosity");
+    CHECK(fault({.dynamic_viscosity = 1e9}) == "liquid.dynamic_viscosity");
     CHECK(fault({.rheology = {.yield_stress = 1}}) == "liquid.rheology.yield_stress");
     CHECK(fault({.viscosity = 1, .rheology = {bingham}}) == "liquid.rheology.yield_stress");
     CHECK(fault({.rheology = {bingham, 1}}) == "liquid.rheology.consistency");

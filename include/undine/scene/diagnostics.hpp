@@ -59,6 +59,13 @@ inline void warn_of_viscosity(const Scene& scene, double cell_size, std::vector<
                             text("viscosity_mode \"simple\" may need ", viscous_passes(diffusion),
                                  " passes a frame at this viscosity and cell size")});
     }
+    const std::vector<const Liquid*> used = liquids_in_use(scene);
+    for (const auto& [name, liquid] : scene.materials) {
+        if (std::ranges::count(used, &liquid) == 0) {
+            warnings.push_back(
+                {"unused_material", text("no emitter has material = \"", name, '"')});
+        }
+    }
     if (mode == ViscosityMode::off &&
         highest_viscosity(scene) > scene.numerics.viscosity.bypass_below) {
         warnings.push_back({"viscosity_off",

@@ -17,6 +17,9 @@ inline void validate_rheology(const Liquid& liquid, const std::string& table) {
     const std::string path = member_path(table, "rheology");
     const std::string name =
         text("the ", choices(model)[static_cast<std::size_t>(model)], " model");
+    require_key(
+        !liquid.dynamic_viscosity || peak_viscosity(liquid) <= 1e3, table, "dynamic_viscosity",
+        text("is ", peak_viscosity(liquid), " m^2/s at this density, and the most is 1000"));
     const auto check = [&](std::string_view key, bool given, bool needed, bool allowed) {
         require_key(given || !needed, path, key, "is missing, and " + name + " needs it");
         require_key(!given || needed || allowed, path, key, "has no effect in " + name);

@@ -36,8 +36,8 @@ struct ViscositySettings {
 };
 
 struct RheologySettings {
-    std::optional<int> iterations{};
-    std::optional<double> early_exit{};
+    std::optional<int> max_iterations{};
+    std::optional<double> tolerance{};
     double relaxation = 1;
     bool rebalance = true;
     double regularization = 1e-4;
@@ -60,6 +60,11 @@ inline bool has_full_stress(ViscosityMode mode) {
     return is_on_grid(mode) && mode != ViscosityMode::advanced;
 }
 
+inline bool is_bypassed(double viscosity, double dt, double cell_size,
+                        const ViscositySettings& settings) {
+    return viscosity <= settings.bypass_below && viscosity * dt <= 0.02 * cell_size * cell_size;
+}
+
 /// `diffusion` is viscosity times dt over the cell size squared. Explicit passes grow with it, and
 /// so does the error of solving for pressure apart from viscosity.
 inline ViscosityMode cheapest_mode(double diffusion, ViscosityPreset preset) {
@@ -78,7 +83,7 @@ struct ViscosityEffort {
     int max_iterations;
     int min_substeps;
     int picard_iterations;
-    double early_exit;
+    double picard_tolerance;
 };
 
 inline ViscosityEffort effort_of(const ViscositySettings& viscosity,
@@ -91,8 +96,8 @@ inline ViscosityEffort effort_of(const ViscositySettings& viscosity,
     return {viscosity.tolerance.value_or(preset.tolerance),
             viscosity.max_iterations.value_or(preset.max_iterations),
             viscosity.min_substeps.value_or(preset.min_substeps),
-            rheology.iterations.value_or(preset.picard_iterations),
-            rheology.early_exit.value_or(preset.early_exit)};
+            rheology.max_iterations.value_or(preset.picard_iterations),
+            rheology.tolerance.value_or(preset.picard_tolerance)};
 }
 
 constexpr std::array<std::string_view, 8> choices(ViscosityMode /*tag*/) {
@@ -137,7 +142,8 @@ void declare(Is<ViscositySettings> auto& viscosity, auto&& visit) {
               .unit = "m^2/s",
               .range = between(0, 1e3),
               .scale_power = 2,
-              .meaning = "Under auto, liquid thinner than this skips the stage, as water does."},
+              .meaning = "Under auto, liquid thinner than this skips the stage, as water does, "
+                         "unless cells are tiny."},
           viscosity.bypass_below);
     visit(Key{.name = "max_passes",
               .range = between(1, 1e4),
@@ -158,14 +164,14 @@ void declare(Is<ViscositySettings> auto& viscosity, auto&& visit) {
 }
 
 void declare(Is<RheologySettings> auto& rheology, auto&& visit) {
-    visit(Key{.name = "iterations",
+    visit(Key{.name = "max_iterations",
               .range = between(1, 1e4),
               .meaning = "The most Picard iterations in a substep."},
-          rheology.iterations);
-    visit(Key{.name = "early_exit",
+          rheology.max_iterations);
+    visit(Key{.name = "tolerance",
               .range = between(0, 1),
               .meaning = "They end once the shear rates change by less than this share."},
-          rheology.early_exit);
+          rheology.tolerance);
     visit(Key{.name = "relaxation",
               .range = between(0.05, 1.9),
               .meaning = "The share of the change in a shear rate's logarithm that one takes."},

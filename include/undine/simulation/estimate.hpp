@@ -154,7 +154,8 @@ inline ViscousMemory viscous_memory(const Scene& scene, double real_size) {
                  std::sqrt(cell_size / gravity)));
     ViscosityMode mode = numerics.viscosity_mode;
     if (const double viscosity = highest_viscosity(scene);
-        mode == ViscosityMode::automatic && viscosity > numerics.viscosity.bypass_below) {
+        mode == ViscosityMode::automatic &&
+        !is_bypassed(viscosity, dt, cell_size, numerics.viscosity)) {
         mode = cheapest_mode(viscosity * dt / (cell_size * cell_size), numerics.viscosity.preset);
     }
     const KeptFields kept = fields_kept_by(scene);

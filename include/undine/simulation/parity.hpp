@@ -100,6 +100,7 @@ inline Scene parity_thick(ViscosityMode mode) {
                     .at = Vector{0.11, 0.04, 0.105},
                     .direction = Vector{1, 2, 0}}};
     scene.numerics.substeps = mode == ViscosityMode::pro_strain_rate ? 2 : 1;
+    scene.collider[0].keyframes = {{0, {}, Vector{}, {}, {}}, {1, {}, Vector{0, 0, 90}, {}, {}}};
     scene.collider[1].friction = 0.5;
     scene.liquid.friction = 1;
     scene.liquid.rheology = {.model = RheologyModel::bingham, .yield_stress = 5, .consistency = 2};
@@ -111,7 +112,7 @@ inline Scene parity_thick(ViscosityMode mode) {
     if (mode == ViscosityMode::pro_strain_rate) {
         scene.numerics.viscosity.preconditioner = ViscosityPreconditioner::block_jacobi;
     }
-    scene.numerics.rheology = {.iterations = 2, .max_viscosity = 0.1, .blend_time = 0.01};
+    scene.numerics.rheology = {.max_iterations = 2, .max_viscosity = 0.1, .blend_time = 0.01};
     return scene;
 }
 

@@ -212,6 +212,7 @@ private:
     SurfaceTension<C> tension_;
     Redistribution<C> redistribution_;
     Pressure<C> pressure_;
+    Riding<C> riding_;
     Density<C> density_;
     Routes<C> routes_;
     ViscousStep<C> viscosity_;
@@ -277,11 +278,14 @@ template <class C> SubstepResult Solver<C>::substep(const Span& span) {
     if (pushed.measures_viscosity) {
         viscosity_.finish();
     }
-    if (!solve(density_.pose(backend_, numerics, step, walls_.capacity(), pressure_, grid_),
+    const auto ride = is_on_grid(result.viscous.mode)
+                          ? riding_.find(backend_, topology_.bricks(), contacts(), grid_)
+                          : Ride<RealOf<C>>{};
+    if (!solve(density_.pose(backend_, numerics, step, walls_.capacity(), pressure_, ride, grid_),
                result.density, result.events)) {
         return result;
     }
-    density_.apply(backend_, pressure_, grid_);
+    density_.apply(backend_, pressure_, ride, grid_);
 
     whole_ = false; // Up to here, nothing that lasts has changed.
     pressure_.commit(backend_, step, grid_);

@@ -43,12 +43,16 @@ public:
 
     /// Finds the viscosities and chooses the method. `steered` is the velocity in inflows, or null.
     /// Borrows `shift` and `scratch`.
-    ViscosityMode prepare(const Span& span, const WallDrag<C>& rub,
-                          const Vec3<const Real*>& wall_velocity,
+    ViscosityMode prepare(const Span& span, WallDrag<C> rub, const Vec3<const Real*>& wall_velocity,
                           const Vec3<const Real*>& steered) {
         LiquidGrid<C>& grid = lent_.grid;
         span_ = span;
         has_inflow_ = steered[0] != nullptr;
+        for (std::size_t material = 0; material < std::min<std::size_t>(apparent_.materials(), 64);
+             ++material) {
+            rub.thin_materials |= std::uint64_t{apparent_.is_thin(material, span) ? 1U : 0U}
+                                  << material;
+        }
         body_.lay(backend(), rub, lent_.walls.aperture(), wall_velocity, steered, grid);
         on_grid_.begin(backend(), body_, grid.transferred, grid);
         apparent_.begin(span, rub.mixture, grid.volume.size());
@@ -121,10 +125,11 @@ private:
     }
 
     [[nodiscard]] bool is_skipped(const Span& span) const {
-        const ViscosityMode asked = scene_->numerics.viscosity_mode;
-        return asked == ViscosityMode::off ||
-               (asked == ViscosityMode::automatic && apparent_.newtonian() &&
-                apparent_.highest_newtonian(span) <= settings().bypass_below);
+        bool thin = true;
+        for (std::size_t material = 0; material < apparent_.materials(); ++material) {
+            thin = thin && apparent_.is_thin(material, span);
+        }
+        return thin || scene_->numerics.viscosity_mode == ViscosityMode::off;
     }
 
     [[nodiscard]] const Real* lagging() const {
@@ -227,15 +232,17 @@ private:
         for (int iteration = 1;; ++iteration) {
             ++work.rheology_iterations;
             const double change = measure();
-            if (change <= effort_.early_exit) {
+            if (change <= effort_.picard_tolerance) {
                 return true;
             }
             if (iteration == effort_.picard_iterations) {
-                events.push_back({"rheology_unsettled",
-                                  text("after numerics.rheology.iterations, shear rates still "
-                                       "change by ",
-                                       change, " of their size"),
-                                  Severity::note});
+                // Later substeps make up a small change. A large one holds the liquid back.
+                const bool large = change > 0.25;
+                events.push_back(
+                    {large ? "rheology_lagging" : "rheology_unsettled",
+                     text("after numerics.rheology.max_iterations, shear rates still change by ",
+                          change, " of their size"),
+                     large ? Severity::warning : Severity::note});
                 return true;
             }
             if (rheology.rebalance && change > 0.6 * last_change) {
@@ -271,7 +278,7 @@ private:
                                        " smoothing passes, but numerics.viscosity.max_passes is ",
                                        settings().max_passes, ", so the liquid is too thin")});
             }
-        } else if (!settings().xi && rule.per_viscosity * highest_ > 1) {
+        } else if (!settings().xi && rule.per_viscosity * highest_ > std::numbers::ln2) {
             events.push_back({"viscosity_cap",
                               "this viscosity needs a xi below 0, so the liquid is too thin; "
                               "shorten the substeps, or use a mode on the grid"});

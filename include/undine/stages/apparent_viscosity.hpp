@@ -172,14 +172,16 @@ public:
 
     [[nodiscard]] bool newtonian() const { return newtonian_; }
 
-    /// m²/s: the highest of the Newtonian liquids' during a substep.
-    [[nodiscard]] double highest_newtonian(const Span& span) const {
-        double highest = 0;
-        for (const Liquid* liquid : liquids_) {
-            highest = std::max(highest, is_newtonian(*liquid) ? viscosity_in(*liquid, span) : 0);
-        }
-        return highest;
+    /// Whether auto would let a liquid skip the stage. In tiny cells even water may not.
+    [[nodiscard]] bool is_thin(std::size_t material, const Span& span) const {
+        const Liquid& liquid = *liquids_[material];
+        return scene_->numerics.viscosity_mode == ViscosityMode::automatic &&
+               is_newtonian(liquid) &&
+               is_bypassed(viscosity_in(liquid, span), span.dt, cell_size(),
+                           scene_->numerics.viscosity);
     }
+
+    [[nodiscard]] std::size_t materials() const { return liquids_.size(); }
 
     /// Takes the laws as they are during a substep.
     void begin(const Span& span, const MixtureView<Real>& mixture, std::size_t field_size) {
@@ -223,7 +225,7 @@ public:
                                        size * size * std::max(quickness, 10.0), viscosity_.data(),
                                        fluidity_.data(), thickness_.data()};
         if (is_uniform()) {
-            const double viscosity = highest_newtonian(span_);
+            const double viscosity = viscosity_in(*liquids_[0], span_);
             body.launch(backend,
                         FillViscosity<Real>{static_cast<Real>(std::max(viscosity, thinnest)), to});
             return viscosity;

@@ -10,6 +10,7 @@
 
 #include <undine/scene/numerics.hpp>
 #include <undine/stages/pressure.hpp>
+#include <undine/stages/ride.hpp>
 
 namespace undine::detail {
 
@@ -21,6 +22,7 @@ template <class Real> struct DensityProblem {
     const Real* volume;
     const Real* capacity;
     const Real* expansion; ///< What the velocity itself does of the dt² term, or null.
+    const Real* ridden;    ///< The same of a `Ride`, in cells.
     Real strength;
     Real cells_per_speed; ///< dt over the cell size.
     Real* b;
@@ -41,7 +43,8 @@ template <class Real> struct DensityProblem {
         const Lane least = select(site.load(matrix.leak) > zero, zero, -most);
         const Lane excess = clamp(site.load(volume) - room, least, most);
         const Lane done =
-            expansion != nullptr ? Lane(cells_per_speed) * site.load(expansion) : zero;
+            (expansion != nullptr ? Lane(cells_per_speed) * site.load(expansion) : zero) +
+            (ridden != nullptr ? room * site.load(ridden) : zero);
         const Lane coming = clamp(
             Lane(cells_per_speed * cells_per_speed / 2) * room * squeeze(site) - done, -most, most);
         site.store(b, select(unknown, Lane(strength) * excess + coming, zero));
@@ -72,7 +75,8 @@ public:
     /// From the extended `velocity`.
     [[nodiscard]] PoissonProblem<C> pose(BackendOf<C>& backend, const Numerics& numerics,
                                          const StepScales& step, const Real* capacity,
-                                         const Pressure<C>& pressure, LiquidGrid<C>& grid) {
+                                         const Pressure<C>& pressure, const Ride<Real>& ride,
+                                         LiquidGrid<C>& grid) {
         const PoissonSolver<C>& solver = pressure.solver();
         b_.resize(grid.volume.size());
         x_.resize(grid.volume.size());
@@ -84,6 +88,7 @@ public:
             DensityProblem<Real>{
                 solver.matrix().view(), pressure.faces().aperture, grid.velocity.in(),
                 grid.scratch.in(), grid.volume.data(), capacity, pressure.faces().medium.expansion,
+                ride.expansion,
                 static_cast<Real>(
                     numerics.density_projection.enabled ? numerics.density_projection.strength : 0),
                 static_cast<Real>(step.dt / step.cell_size), b_[0].data(), x_[0].data()});
@@ -95,7 +100,8 @@ public:
     }
 
     /// Fills `shift` from the solution.
-    void apply(BackendOf<C>& backend, const Pressure<C>& pressure, LiquidGrid<C>& grid) const {
+    void apply(BackendOf<C>& backend, const Pressure<C>& pressure, const Ride<Real>& ride,
+               LiquidGrid<C>& grid) const {
         PressureFaces<Real> faces = pressure.faces();
         faces.medium.surface_pressure = nullptr;
         backend.template for_cells<Real>(
@@ -103,6 +109,11 @@ public:
             SubtractGradient<Real>{faces, x_[0].data(), {}, grid.shift.out()});
         extrapolate(backend, "extrapolate", pressure.bricks(), faces.aperture, grid.shift,
                     grid.scratch, 2);
+        if (ride.expansion != nullptr) {
+            backend.template for_cells<Real>(
+                stage, pressure.bricks(),
+                AddToKnown<Real>{grid.shift.in(), 1, ride.shift, grid.shift.out()});
+        }
     }
 
 private:

@@ -66,7 +66,7 @@ struct PairRule {
         if (smooths) {
             return min(damping, most);
         }
-        return xi >= 0 ? 1 - xi : min(2 * damping / (1 + damping), 1.0);
+        return xi >= 0 ? 1 - xi : min(2 - 2 * std::exp(-damping), 1.0);
     }
 };
 

@@ -63,8 +63,6 @@ struct Touch {
     Vector rough{}; ///< The rougher direction.
 };
 
-UNDINE_HD inline bool is_no_slip(double friction) { return friction > 1 - 1e-6; }
-
 /// A view.
 template <class C> struct WallDrag {
     using Real = RealOf<C>;
@@ -78,6 +76,8 @@ template <class C> struct WallDrag {
     double cells_per_speed; ///< dt over the cell size.
     MixtureView<Real> mixture;
     Vec3<const Real*> flow;
+    /// A bit for each of the first materials, set if it would bypass viscosity by itself.
+    std::uint64_t thin_materials = 0;
 
     /// Cells from a side of the domain to a point, in its brick's coordinates.
     [[nodiscard]] UNDINE_HD double distance_to(int side, int brick, const Vector& at) const {
@@ -88,6 +88,15 @@ template <class C> struct WallDrag {
 
     [[nodiscard]] UNDINE_HD double friction_in(const Cell& cell, double given) const {
         return given == liquids_own ? mixture.mean(cell.index, &MaterialData::friction) : given;
+    }
+
+    /// The most friction that is a drag in a viscous solve; above it, there is no slip. The
+    /// boundary layer of thin liquid is far inside a cell, so to that all friction is a drag.
+    [[nodiscard]] UNDINE_HD double most_drag(const Cell& cell) const {
+        const double thin = mixture.mean_over(cell.index, cell.index, [&](int material) {
+            return material < 64 ? static_cast<double>(thin_materials >> material & 1U) : 0;
+        });
+        return thin > 0.5 ? 1 : 1 - 1e-6;
     }
 
     /// Walls with a friction above `most` are left out.

@@ -88,11 +88,12 @@ template <class C> struct LayGrip {
             faces[axis] = {to.role[axis][index], to.wall[axis][index]};
         }
         Drag drag;
-        rub.add_sides(cell, 1 - 1e-6, drag);
+        const double most_drag = rub.most_drag(cell);
+        rub.add_sides(cell, most_drag, drag);
         for (int side = 0; side < 6; ++side) {
             const Vector centre = centre_of(cell.local());
             if (rub.distance_to(side, cell.brick(), centre) < 1.6) {
-                const bool sticks = is_no_slip(rub.friction_in(cell, rub.sides[side].friction));
+                const bool sticks = rub.friction_in(cell, rub.sides[side].friction) > most_drag;
                 for (int axis = 0; axis < 3; ++axis) {
                     const Nearby wall{
                         rub.distance_to(side, cell.brick(), centre - along(axis, 0.5)),
@@ -121,7 +122,7 @@ template <class C> struct LayGrip {
     UNDINE_HD void add_collider(const Cell& cell, const WallCell& wall, Vec3<Face>& faces,
                                 Drag& drag) const {
         const Touch touch = rub.touch_of(cell, wall);
-        const bool sticks = is_no_slip(touch.smoother);
+        const bool sticks = touch.smoother > rub.most_drag(cell);
         if (!sticks && touch.rougher > 0 && wall.anchored()) {
             rub.add_collider(cell, touch, drag);
         }
