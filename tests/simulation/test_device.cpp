@@ -122,7 +122,8 @@ TEST_CASE("a viscous solve that fails on the device ends on the CPU", "[routes]"
     scene.time.fps = 100;
     scene.liquid = {.viscosity = 1, .friction = 1};
     scene.numerics.viscosity = {
-        .tolerance = 0.01, .max_iterations = 20, .preconditioner = ViscosityPreconditioner::jacobi};
+        .tolerance = 1e-3, .max_iterations = 20, .preconditioner = ViscosityPreconditioner::jacobi};
+    scene.numerics.viscosity_mode = ViscosityMode::pro_strain_rate;
     Simulation<float, EmulatedGpu> sim{scene};
     CHECK(sim.advance_frame().route == "safe_multigrid/double/cuda");
     device().allocatable_bytes = device().bytes_allocated + 50000;
@@ -136,7 +137,7 @@ TEST_CASE("a viscous solve that fails on the device ends on the CPU", "[routes]"
 TEST_CASE("a device too full for a retry hands it to the CPU", "[routes]") {
     const FreshDevice fresh;
     Scene scene = small_dam();
-    scene.numerics.pressure.max_iterations = 24;
+    scene.numerics.pressure.max_iterations = 5;
     Simulation<float, EmulatedGpu> sim{scene};
     sim.advance_frame();
     break_solves(1);

@@ -198,6 +198,12 @@ TEST_CASE("stiff liquid on a turntable keeps its shape", "[viscosity]") {
     CHECK(spread(24) == Approx(spread(0)).epsilon(0.02));
 }
 
+TEST_CASE("paste slides on a slippery plate that lies on a no-slip floor", "[viscosity]") {
+    Scene scene = film({.viscosity = 1});
+    scene.collider = {box<Collider>({-9, -9, -9}, {17, 17, 2})};
+    CHECK(mean_of(bake(scene, 6).velocities)[0] == Approx(0.25).epsilon(0.01));
+}
+
 TEST_CASE("a belt grips water alike with honey elsewhere in the scene", "[viscosity]") {
     Scene scene = tank({8, 8, 16}, {box<Emitter>({0, 0, 0}, {8, 8, 2})});
     scene.domain.sides.x = scene.domain.sides.y = periodic;

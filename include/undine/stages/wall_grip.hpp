@@ -98,7 +98,11 @@ template <class C> struct LayGrip {
                     const Nearby wall{
                         rub.distance_to(side, cell.brick(), centre - along(axis, 0.5)),
                         along(side / 2, side % 2 == 0 ? 1.0 : -1.0)};
-                    add_wall(cell, axis, wall, sticks, rub.sides[side].velocity[axis], faces[axis]);
+                    // A face in a collider is that collider's, however near a side is.
+                    if (aperture[axis][index] != buried_face || wall.distance < least_wall_gap) {
+                        add_wall(cell, axis, wall, sticks, rub.sides[side].velocity[axis],
+                                 faces[axis]);
+                    }
                 }
             }
         }
