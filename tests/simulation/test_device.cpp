@@ -122,7 +122,7 @@ TEST_CASE("a viscous solve that fails on the device ends on the CPU", "[routes]"
     scene.time.fps = 100;
     scene.liquid = {.viscosity = 1, .friction = 1};
     scene.numerics.viscosity = {
-        .tolerance = 1e-3, .max_iterations = 20, .preconditioner = ViscosityPreconditioner::jacobi};
+        .tolerance = 1e-3, .max_iterations = 5, .preconditioner = ViscosityPreconditioner::jacobi};
     scene.numerics.viscosity_mode = ViscosityMode::pro_strain_rate;
     Simulation<float, EmulatedGpu> sim{scene};
     CHECK(sim.advance_frame().route == "safe_multigrid/double/cuda");
