@@ -130,7 +130,7 @@ def test_a_cache_that_lacks_later_keys_columns_and_state_resumes(old: Path) -> N
 
 def test_a_default_that_a_later_release_leaves_unset_is_no_change(old: Path) -> None:
     manifest = json.loads((old / "cache.json").read_text())
-    assert "liquid.viscosity" in manifest["at_default"]
+    assert "liquid.density" in manifest["at_default"]
     assert "domain.max" not in manifest["at_default"]
     manifest["scene"]["numerics"]["max_speed"] = 1000
     (old / "cache.json").write_text(json.dumps(manifest))

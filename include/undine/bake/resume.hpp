@@ -9,6 +9,7 @@ struct Resumption {
     Inheritance kept{};
     std::vector<Restart> restarts{}; ///< For the new manifest.
     bool complete = false;           ///< Nothing is left to bake.
+    int listed_frames = 0;           ///< Of a resumed cache: how many have a row of stats.
     std::vector<Event> events{};
 };
 
@@ -100,9 +101,32 @@ inline std::vector<Checkpoint> checkpoints_up_to(const std::filesystem::path& ca
     return checkpoints;
 }
 
+/// Baking fewer frames than the cache holds would cut the others off.
+inline void refuse_shortening(const std::filesystem::path& cache, const CacheSurvey& survey,
+                              int frames) {
+    if (const int held = survey.last_frame_held(); held > frames) {
+        throw UsageError(text(survey.first_fault(), "; ", cache.string(), " goes on to frame ",
+                              held, ", past time.frames (", frames,
+                              "), so mend it with --resume "
+                              "--frames ",
+                              held, ", or start again with --overwrite"));
+    }
+}
+
+/// The last frame of a killed bake may lack its rows, which is no damage.
+inline void report_damage(const CacheSurvey& survey, std::vector<Event>& events) {
+    const bool named =
+        !events.empty() && events[0].message.find(survey.first_fault()) != std::string::npos;
+    if (!survey.first_fault().empty() && !named &&
+        survey.whole_frames() < std::max(survey.listed_frames(), survey.last_frame_held())) {
+        events.push_back({"cache_mended", survey.first_fault() + "; so it is baked again"});
+    }
+}
+
 /// To the same bytes as an unbroken bake. It changes no file.
-inline Resumption plan_resume(const std::filesystem::path& cache, const Manifest& before,
+inline Resumption plan_resume(const std::filesystem::path& cache, const OldCache& old,
                               const Manifest& now, const Refusals& refusals) {
+    const Manifest& before = old.manifest();
     refuse_changes(cache, changes_between(before, now));
     const int frames = now.scene.time.frames;
     const CacheSurvey survey(cache, frames, before.first_frame_with_fields(), refusals);
@@ -110,22 +134,31 @@ inline Resumption plan_resume(const std::filesystem::path& cache, const Manifest
     const CheckpointNotes notes =
         choose_checkpoint(checkpoints_up_to(cache, frames), survey, resumption);
     const int frame = resumption.kept.frame();
+    refuse_changes(
+        cache, changes_in_sequences(old.sequences_used(), now.scene, resumption.kept.sequences));
+    // In case that log is lost. A restart's own checkpoint tells of the scene before.
     if (before.restarts.empty() || frame > before.last_restart()) {
         refuse_changes(cache,
                        changes_in_sequences(notes.sequences, now.scene, resumption.kept.sequences));
     }
     // If only the last checkpoint is missing, the end is baked again to make it.
     resumption.complete =
-        survey.whole_frames() > frames && (frame == frames || survey.listed_frames() > frames + 1 ||
+        survey.whole_frames() > frames && (frame == frames || survey.last_frame_held() > frames ||
                                            now.scene.bake.checkpoint_interval == 0);
-    if (!resumption.complete && frame < before.last_restart()) {
+    resumption.listed_frames = survey.listed_frames();
+    if (resumption.complete) {
+        return resumption;
+    }
+    refuse_shortening(cache, survey, frames);
+    report_damage(survey, resumption.events);
+    if (frame < before.last_restart()) {
         throw file_error(cache, text("was restarted with other settings after frame ",
                                      before.last_restart(), ", and cannot go on from there (",
                                      resumption.events.empty() ? "it has no checkpoint since"
                                                                : resumption.events[0].message,
                                      "); use --restart-from an earlier frame, or --overwrite"));
     }
-    if (!resumption.complete && before.program_version != now.program_version) {
+    if (before.program_version != now.program_version) {
         resumption.events.push_back(
             {"resumed_other_version", text("Undine ", before.program_version,
                                            " began this bake, so its later frames may "
@@ -137,7 +170,11 @@ inline Resumption plan_resume(const std::filesystem::path& cache, const Manifest
 /// From the last checkpoint up to `frame`, with whatever has changed. It changes no file.
 inline Resumption plan_restart(const std::filesystem::path& cache, const Manifest& before,
                                const Manifest& now, int frame, const Refusals& refusals) {
-    frame = std::min(frame, now.scene.time.frames);
+    if (frame > now.scene.time.frames) {
+        throw UsageError(text(cache.string(), ": cannot be restarted from frame ", frame,
+                              ", which is past time.frames (", now.scene.time.frames,
+                              "); give the last frame with --frames"));
+    }
     std::vector<Checkpoint> candidates = checkpoints_up_to(cache, frame);
     std::erase_if(candidates, [](const Checkpoint& at) { return at.frame < 0; });
     // So that all of the next frame has the new settings, where that can be.

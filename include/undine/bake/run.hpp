@@ -4,7 +4,6 @@
 #include <undine/bake/backend_choice.hpp>
 #include <undine/bake/memory_watch.hpp>
 #include <undine/bake/resume.hpp>
-#include <undine/io/cache_lock.hpp>
 
 #include <tbb/global_control.h>
 #include <tbb/task_arena.h>
@@ -88,19 +87,19 @@ class Bake {
 public:
     Bake(const SimulationFactory& cpu, const Device& device, const Scene& scene,
          std::filesystem::path cache, const RunOptions& options)
-        : cache_(std::move(cache)), options_(options), lock_(cache_), events_(options.on_event) {
+        : cache_(std::move(cache)), options_(options), lock_(cache_), old_(cache_),
+          events_(options.on_event) {
         const bool goes_on = options.resume || options.restart_from;
-        require_room_for_cache(cache_, options.overwrite || goes_on,
-                               !geometry_to_store(scene).empty(), !scene.output.fields.empty());
         BackendChoice choice = options.backend;
-        if (options.restart_from && !holds_cache(cache_)) {
-            throw UsageError(cache_.string() + ": holds no cache to restart");
-        }
-        if (goes_on && holds_cache(cache_)) {
-            before_ = read_manifest(cache_);
+        if (old_.exists() && !options.overwrite) {
+            const bool was_on_device = old_.manifest().backend == "cuda";
             if (choice == BackendChoice::automatic && !options.restart_from) {
-                choice = before_->backend == "cuda" ? BackendChoice::cuda : BackendChoice::cpu;
+                choice = was_on_device ? BackendChoice::cuda : BackendChoice::cpu;
             }
+        }
+        require_room_for_cache(cache_, old_, options.overwrite || goes_on, scene);
+        if (options.restart_from && !old_.exists()) {
+            throw UsageError(cache_.string() + ": holds no cache to restart");
         }
         backend_ = choose_backend(scene, choice, options.precision, cpu, device);
         plan_ = plan_bake(scene, options.precision, backend_.on_device, memory_limit());
@@ -111,6 +110,7 @@ public:
     RunResult run() {
         const Scene& scene = manifest_.scene;
         if (resumption_.complete) {
+            restore_geometry();
             return {scene.time.frames + 1, scene.time.frames};
         }
         report_plan();
@@ -120,7 +120,7 @@ public:
         };
         // The simulation comes first, so that one that cannot start leaves an old cache alone.
         const std::unique_ptr<AnySimulation> simulation = start(stop);
-        CacheWriter writer(cache_, manifest_, resumption_.kept);
+        CacheWriter writer(cache_, lock_, manifest_, old_, resumption_.kept);
         const int first_frame = writer.last_frame() + 1;
         const bool stopped = !bake_frames(*simulation, writer, stop);
         if (stopped) {
@@ -144,12 +144,25 @@ private:
         }
     }
 
+    /// Of a cache that has all its frames.
+    void restore_geometry() {
+        lock_.require_held();
+        const std::vector<std::filesystem::path> written = mend_geometry(
+            cache_, manifest_.scene, old_.manifest().geometry, resumption_.listed_frames - 1);
+        if (!written.empty()) {
+            events_.report(
+                {{"cache_mended",
+                  text(written[0].string(),
+                       written.size() > 1 ? text(" and ", written.size() - 1, " more") : "",
+                       ": was missing or damaged, and has been written again")}});
+        }
+    }
+
     void plan_resumption() {
-        if (before_) {
-            resumption_ =
-                options_.restart_from
-                    ? plan_restart(cache_, *before_, manifest_, *options_.restart_from, refusals_)
-                    : plan_resume(cache_, *before_, manifest_, refusals_);
+        if (old_.exists() && !options_.overwrite) {
+            resumption_ = options_.restart_from ? plan_restart(cache_, old_.manifest(), manifest_,
+                                                               *options_.restart_from, refusals_)
+                                                : plan_resume(cache_, old_, manifest_, refusals_);
             manifest_.restarts = resumption_.restarts;
         }
     }
@@ -182,7 +195,6 @@ private:
             if (frame == 0 ? simulation.partway() : stop() || !advance(simulation, writer, stop)) {
                 return false;
             }
-            lock_.require_held();
             writer.add_frame(simulation);
             // Without a pre-roll, frame 0 is as quickly made as read.
             if (interval > 0 && (frame == last || frame % interval == 0) &&
@@ -213,9 +225,8 @@ private:
     }
 
     /// Saves the last good substep, unless the failure spoilt it or the disk fails too.
-    bool rescue(const AnySimulation& simulation, CacheWriter& writer) const {
+    static bool rescue(const AnySimulation& simulation, CacheWriter& writer) {
         try {
-            lock_.require_held();
             writer.add_checkpoint(simulation);
             writer.finish();
             return true;
@@ -227,11 +238,11 @@ private:
     std::filesystem::path cache_;
     RunOptions options_;
     CacheLock lock_;
+    OldCache old_;
     EventsOnce events_;
     ChosenBackend backend_;
     BakePlan plan_;
     Manifest manifest_;
-    std::optional<Manifest> before_; ///< Of the cache that it goes on with.
     Refusals refusals_;
     Resumption resumption_;
 };

@@ -96,6 +96,58 @@ inline std::vector<StoredGeometry> geometry_to_store(const Scene& scene) {
     return list;
 }
 
+/// Whether a cache of `scene` has this file, once its bake has got that far.
+inline bool stores(const Scene& scene, const std::vector<StoredGeometry>& list,
+                   const GeometryName& mesh) {
+    return std::ranges::any_of(list, [&](const StoredGeometry& stored) {
+        return stored.stored_as == mesh.collider &&
+               (scene.collider[stored.collider].mesh_sequence
+                    ? mesh.frame >= stored.first && mesh.frame <= stored.last
+                    : !mesh.frame);
+    });
+}
+
+/// Throws if a program's `load` gives none.
+inline std::shared_ptr<const TriangleMesh> sequence_mesh(const MeshSequence& sequence,
+                                                         std::size_t collider, int frame) {
+    auto mesh = sequence.load(frame);
+    if (!mesh) {
+        throw Error(text(element_path("collider", collider),
+                         ".mesh_sequence: gave no mesh for frame ", frame));
+    }
+    return mesh;
+}
+
+/// Writes the files that frames up to `last_frame` need and that are not whole, and returns them.
+inline std::vector<std::filesystem::path> mend_geometry(const std::filesystem::path& cache,
+                                                        const Scene& scene,
+                                                        const std::vector<StoredGeometry>& list,
+                                                        int last_frame) {
+    std::vector<std::filesystem::path> written;
+    const auto mend = [&](const std::filesystem::path& path, const auto& load) {
+        if (!is_whole_geometry_file(path)) {
+            make_folder(cache / geometry_name);
+            write_geometry_file(path, *load());
+            written.push_back(path);
+        }
+    };
+    for (const StoredGeometry& stored : list) {
+        const Collider& collider = scene.collider[stored.collider];
+        if (collider.mesh) {
+            mend(geometry_path(cache, stored.stored_as), [&] { return collider.mesh->data; });
+        } else if (collider.mesh_sequence && last_frame >= 0) {
+            const MeshSequence& sequence = *collider.mesh_sequence;
+            const int last = std::clamp(last_frame, stored.first, stored.last);
+            for (std::int64_t next = stored.first; next <= last; ++next) {
+                const auto frame = static_cast<int>(next);
+                mend(geometry_path(cache, stored.stored_as, frame),
+                     [&] { return sequence_mesh(sequence, stored.collider, frame); });
+            }
+        }
+    }
+    return written;
+}
+
 /// A scene file needs a name for each mesh and texture, though a program may have given none.
 inline Scene with_file_names(Scene scene) {
     const auto name = [](auto& asset) {

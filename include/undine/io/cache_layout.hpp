@@ -15,6 +15,7 @@ namespace undine::detail {
 inline constexpr std::string_view manifest_name = "cache.json";
 inline constexpr std::string_view stats_name = "stats.jsonl";
 inline constexpr std::string_view probes_name = "probes.csv";
+inline constexpr std::string_view sequences_name = "sequences.txt";
 inline constexpr std::string_view particles_name = "particles";
 inline constexpr std::string_view fields_name = "fields";
 inline constexpr std::string_view geometry_name = "geometry";
@@ -56,17 +57,22 @@ inline std::filesystem::path geometry_path(const std::filesystem::path& cache, s
     return cache / geometry_name / geometry_file_name(collider, frame);
 }
 
-/// Whether a collider's file has exactly this name.
-inline bool is_geometry_file_name(std::string_view name) {
+struct GeometryName {
+    std::size_t collider = 0;
+    std::optional<int> frame{};
+};
+
+/// The mesh whose file has exactly this name.
+inline std::optional<GeometryName> geometry_named(std::string_view name) {
     const char* end = name.data() + name.size();
     const char* digits = name.data() + std::min(name.find('_') + 1, name.size());
-    std::size_t collider = 0;
-    std::optional<int> frame;
-    if (const char* next = std::from_chars(digits, end, collider).ptr;
+    GeometryName mesh;
+    if (const char* next = std::from_chars(digits, end, mesh.collider).ptr;
         next != end && *next == '_') {
-        std::from_chars(next + 1, end, frame.emplace());
+        std::from_chars(next + 1, end, mesh.frame.emplace());
     }
-    return geometry_file_name(collider, frame) == name;
+    return geometry_file_name(mesh.collider, mesh.frame) == name ? std::optional(mesh)
+                                                                 : std::nullopt;
 }
 
 /// Where in a bake a checkpoint stands. Later ones compare greater.

@@ -63,6 +63,13 @@ public:
         }
     }
 
+    /// The last of which there is a row of stats, a file or a checkpoint; -1 if there is none.
+    [[nodiscard]] int last_frame_held() const {
+        const std::vector<int> frames = list_frames(folder_);
+        const std::vector<Checkpoint> checkpoints = list_checkpoints(folder_);
+        return std::max({listed_frames_ - 1, frames.empty() ? -1 : frames.back(),
+                         checkpoints.empty() ? -1 : checkpoints[0].frame});
+    }
     /// How many have a row of stats.
     [[nodiscard]] int listed_frames() const { return listed_frames_; }
     /// How many, from frame 0 on, have sound files and both their rows.

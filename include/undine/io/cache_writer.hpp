@@ -1,9 +1,11 @@
 // Fills a cache folder, one frame behind the simulation.
 #pragma once
 
+#include <undine/io/cache_lock.hpp>
 #include <undine/io/cache_room.hpp>
 #include <undine/io/cache_survey.hpp>
 #include <undine/io/frame_writer.hpp>
+#include <undine/io/later_rows.hpp>
 #include <undine/simulation/any_simulation.hpp>
 
 #include <future>
@@ -13,7 +15,8 @@ namespace undine::detail {
 /// What a bake keeps of the cache that it finds. By default, nothing.
 struct Inheritance {
     std::optional<Checkpoint> checkpoint{}; ///< It, and the frames up to it, have been verified.
-    /// Then later frames stay until they are baked again, so that falling back destroys none.
+    /// Then later frames, rows and checkpoints stay until they are baked again, so that falling
+    /// back destroys none.
     bool same_scene = false;
     SequenceDigests sequences{}; ///< As far as they are known.
 
@@ -22,22 +25,33 @@ struct Inheritance {
 
 class CacheWriter {
 public:
-    /// The caller has the folder's lock, and has required room in it.
-    CacheWriter(std::filesystem::path folder, Manifest manifest, const Inheritance& kept)
-        : folder_(std::move(folder)), manifest_(std::move(manifest)), sequences_(kept.sequences),
-          last_frame_(kept.frame()), synced_frame_(last_frame_), saved_(kept.checkpoint) {
+    /// The caller has required room in the folder. `lock` must outlive the writer, which writes
+    /// nothing once the folder's name is no longer that of the locked one.
+    CacheWriter(std::filesystem::path folder, const CacheLock& lock, Manifest manifest,
+                const OldCache& old, const Inheritance& kept)
+        : folder_(std::move(folder)), lock_(&lock), manifest_(std::move(manifest)),
+          sequences_(kept.sequences), last_frame_(kept.frame()), synced_frame_(last_frame_),
+          saved_(kept.checkpoint), stats_(folder_ / stats_name, {}) {
+        lock_->require_held();
         make_folder(folder_ / particles_name);
         if (has_fields()) {
             make_folder(folder_ / fields_name);
         }
         // Old results go before the new manifest comes, so that they never pass for its own.
-        if (holds_cache(folder_)) {
-            cut_back(kept);
+        if (old.exists()) {
+            cut_back(old, kept);
         }
         write_manifest(folder_, manifest_);
-        write_file_atomically(folder_ / probes_name, kept_probes(), Survives::a_power_cut);
+        keep_probes(kept.same_scene);
         append_line(folder_ / stats_name, {});
-        restore_geometry();
+        if (has_sequence_log(manifest_.scene)) {
+            write_file_atomically(folder_ / sequences_name, new_sequence_lines(sequences_, logged_),
+                                  Survives::a_power_cut);
+        }
+        if (!manifest_.geometry.empty()) {
+            make_folder(folder_ / geometry_name);
+        }
+        unsynced_ = mend_geometry(folder_, manifest_.scene, manifest_.geometry, last_frame_);
     }
 
     CacheWriter(const CacheWriter&) = delete;
@@ -63,7 +77,8 @@ public:
         std::string probes = probe_row(simulation.stats().time, simulation.read_probes());
         await(frame_task_);
         extend_digests(sequences_, manifest_.scene, frame);
-        std::vector<GeometryFile> meshes = new_meshes(frame, true);
+        log_sequences({frame, false});
+        std::vector<GeometryFile> meshes = new_meshes(frame);
         simulation.take_snapshot(snapshot_);
         if (has_fields()) {
             fields_ = simulation.snapshot_of_fields();
@@ -87,15 +102,18 @@ public:
             return;
         }
         await(checkpoint_task_);
+        log_sequences(at);
+        lock_->require_held();
         make_folder(folder_ / checkpoints_name);
         auto file = std::make_unique<CheckpointWriter>(checkpoint_path(folder_, at));
         simulation.save(file->stream());
         checkpoint_task_ = std::async(
-            std::launch::async, [this, at, file = std::move(file), sequences = sequences_used(at),
+            std::launch::async, [this, at, file = std::move(file), sequences = sequences_,
                                  paths = take_unsynced(), frame = frame_task_]() mutable {
                 const auto own = std::move(file);
                 await(Task(std::move(frame)));
                 std::ranges::for_each(paths, sync_to_disk);
+                lock_->require_held();
                 own->commit({frame_checksum(folder_, at.frame), std::move(sequences)});
                 remove_old_checkpoints(at);
             });
@@ -121,46 +139,48 @@ private:
 
     [[nodiscard]] bool has_fields() const { return !manifest_.scene.output.fields.empty(); }
 
-    void cut_back(const Inheritance& kept) const {
-        remove_files(folder_ / checkpoints_name, checkpoint_named,
-                     [&](const std::optional<Checkpoint>& at) { return at > kept.checkpoint; });
-        std::string rows = last_frame_ < 0 ? "" : read_file(folder_ / stats_name);
-        rows.resize(last_frame_ < 0 ? 0 : stats_row_ends(rows).at(last_frame_));
-        write_file_atomically(folder_ / stats_name, rows, Survives::a_power_cut);
+    void cut_back(const OldCache& old, const Inheritance& kept) {
+        remove_files(folder_ / checkpoints_name, checkpoint_named, [&](const Checkpoint& at) {
+            return !kept.same_scene && at > kept.checkpoint;
+        });
+        keep_stats(kept.same_scene);
         const int last_kept = kept.same_scene ? manifest_.scene.time.frames : last_frame_;
         for (const std::string_view frames : {particles_name, fields_name}) {
             remove_files(folder_ / frames, frame_named,
-                         [&](const std::optional<int>& frame) { return frame > last_kept; });
+                         [&](int frame) { return frame > last_kept; });
         }
-        remove_files(folder_ / geometry_name, is_geometry_file_name,
-                     [&](bool /*ours*/) { return !kept.same_scene; });
+        remove_files(folder_ / geometry_name, geometry_named, [&](const GeometryName& mesh) {
+            return old.owns(mesh) &&
+                   !(kept.same_scene && stores(manifest_.scene, manifest_.geometry, mesh));
+        });
+        if (!kept.same_scene && old.owns_sequence_log()) {
+            remove_file(folder_ / sequences_name);
+        }
     }
 
-    [[nodiscard]] std::string kept_probes() const {
-        return probes_for(manifest_.scene, last_frame_ < 0 ? "" : read_file(folder_ / probes_name),
-                          last_frame_ + 1);
+    void keep_stats(bool later_rows_too) {
+        const Path path = folder_ / stats_name;
+        std::string rows = last_frame_ >= 0 || later_rows_too ? read_table(path) : "";
+        const std::vector<std::size_t> ends = stats_row_ends(rows);
+        const std::size_t inherited = last_frame_ < 0 ? 0 : ends.at(last_frame_);
+        rows.resize(later_rows_too && !ends.empty() ? ends.back() : inherited);
+        write_file_atomically(path, rows, Survives::a_power_cut);
+        stats_ = {path, std::string_view(rows).substr(inherited)};
     }
 
-    /// The meshes that do not deform, and any that the inherited frames have lost.
-    void restore_geometry() {
-        for (const StoredGeometry& stored : manifest_.geometry) {
-            make_folder(folder_ / geometry_name);
-            const auto& mesh = manifest_.scene.collider[stored.collider].mesh;
-            if (mesh && stored.stored_as == stored.collider) {
-                unsynced_.push_back(geometry_path(folder_, stored.collider));
-                write_geometry_file(unsynced_.back(), *mesh->data);
-            }
-        }
-        for (int frame = 0; frame <= last_frame_; ++frame) {
-            for (const auto& [path, mesh] : new_meshes(frame, false)) {
-                write_geometry_file(path, *mesh);
-            }
-        }
+    void keep_probes(bool later_rows_too) {
+        const Path path = folder_ / probes_name;
+        const std::string old = last_frame_ >= 0 || later_rows_too ? read_table(path) : "";
+        const std::string inherited = probes_for(manifest_.scene, old, last_frame_ + 1);
+        const std::string rows =
+            later_rows_too ? probes_for(manifest_.scene, old, count_probe_rows(old)) : inherited;
+        write_file_atomically(path, rows, Survives::a_power_cut);
+        probes_ = {path, std::string_view(rows).substr(inherited.size())};
     }
 
     /// The sequences' meshes that `frame` is the first to use. A program's `load` need not be safe
     /// on another thread, so it is called on this one.
-    [[nodiscard]] std::vector<GeometryFile> new_meshes(int frame, bool even_if_stored) {
+    [[nodiscard]] std::vector<GeometryFile> new_meshes(int frame) {
         std::vector<GeometryFile> meshes;
         for (const StoredGeometry& stored : manifest_.geometry) {
             const auto& sequence = manifest_.scene.collider[stored.collider].mesh_sequence;
@@ -168,14 +188,8 @@ private:
                 continue;
             }
             const int used = std::clamp(frame, stored.first, stored.last);
-            const Path path = geometry_path(folder_, stored.collider, used);
-            if (even_if_stored || !is_whole_geometry_file(path)) {
-                unsynced_.push_back(path);
-                if (!meshes.emplace_back(path, sequence->load(used)).second) {
-                    throw Error(text(element_path("collider", stored.collider),
-                                     ".mesh_sequence: gave no mesh for frame ", used));
-                }
-            }
+            unsynced_.push_back(geometry_path(folder_, stored.collider, used));
+            meshes.emplace_back(unsynced_.back(), sequence_mesh(*sequence, stored.collider, used));
         }
         return meshes;
     }
@@ -183,6 +197,7 @@ private:
     void write_frame(const FrameStats& stats, const std::string& probes,
                      const std::vector<GeometryFile>& meshes, const Task& checkpoint) {
         snapshot_.await();
+        lock_->require_held();
         // First, so that whoever finds a frame finds its colliders and its fields.
         for (const auto& [path, mesh] : meshes) {
             write_geometry_file(path, *mesh);
@@ -195,19 +210,37 @@ private:
                          manifest_.scene.output.lossless);
         // However slow the disk, a kill then loses no more than one interval of finished frames.
         await(checkpoint);
-        append_line(folder_ / probes_name, probes);
+        lock_->require_held();
+        add_rows(stats.frame, probes, stats_row(stats));
+    }
+
+    void add_rows(int frame, const std::string& probes, const std::string& stats) {
+        // Another build bakes other frames, from which the old later ones do not follow.
+        if (probes_.contradict(probes) || stats_.contradict(stats)) {
+            for (const Checkpoint& at : list_checkpoints(folder_)) {
+                if (at.frame >= frame) {
+                    remove_file(checkpoint_path(folder_, at));
+                }
+            }
+            stats_.drop();
+            probes_.drop();
+        }
+        probes_.add(probes);
         // Last, so that a row of stats vouches for everything else of its frame.
-        append_line(folder_ / stats_name, stats_row(stats));
+        stats_.add(stats);
     }
 
     /// Part of a frame depends on the next one's meshes, and an emitter's first speed on frame 1's.
-    [[nodiscard]] SequenceDigests sequences_used(const Checkpoint& at) {
+    void log_sequences(const Checkpoint& at) {
         try {
             extend_digests(sequences_, manifest_.scene,
                            std::max(at.frame + (at.partway ? 1 : 0), 1));
         } catch (const Error&) { // NOLINT(bugprone-empty-catch): what is unreadable was not used.
         }
-        return sequences_;
+        if (const std::string lines = new_sequence_lines(sequences_, logged_); !lines.empty()) {
+            lock_->require_held();
+            append_line(folder_ / sequences_name, lines);
+        }
     }
 
     /// What has been written since the last call, and then the folders that name it.
@@ -222,6 +255,9 @@ private:
         if (has_fields()) {
             paths.push_back(folder_ / fields_name);
         }
+        if (has_sequence_log(manifest_.scene)) {
+            paths.push_back(folder_ / sequences_name);
+        }
         paths.insert(paths.end(),
                      {folder_ / probes_name, folder_ / stats_name, folder_ / particles_name,
                       manifest_.geometry.empty() ? folder_ : folder_ / geometry_name, folder_});
@@ -233,6 +269,9 @@ private:
     void remove_old_checkpoints(const Checkpoint& newest) const {
         int whole = 0;
         for (const Checkpoint& at : list_checkpoints(folder_)) {
+            if (at > newest) {
+                continue;
+            }
             const bool old = at.partway || ++whole > manifest_.scene.bake.checkpoints_kept;
             if (old && at < newest &&
                 std::ranges::count(manifest_.restarts, at.frame, &Restart::frame) == 0) {
@@ -242,12 +281,16 @@ private:
     }
 
     Path folder_;
+    const CacheLock* lock_;
     Manifest manifest_;
     SequenceDigests sequences_;
+    std::map<std::string, std::size_t> logged_; ///< How many frames of each sequence.
     int last_frame_;
     int synced_frame_;
     std::vector<Path> unsynced_; ///< Of geometry.
     std::optional<Checkpoint> saved_;
+    LaterRows stats_;
+    LaterRows probes_;
     Snapshot snapshot_;
     Snapshot fields_;
     Task frame_task_;

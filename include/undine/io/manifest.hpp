@@ -73,13 +73,20 @@ inline bool declares_cache_format(const Node& root) {
     return format != nullptr && format->string == cache_format;
 }
 
-/// Whether Undine, in any version, wrote this folder's cache.json.
+/// Whether Undine, in any version, wrote this folder's cache.json, which may have been damaged
+/// since.
 inline bool holds_cache(const std::filesystem::path& folder) {
+    std::string bytes;
     try {
-        return declares_cache_format(
-            parse_json(read_file(folder / manifest_name, max_manifest_bytes), {}));
-    } catch (const Error&) {
+        bytes = read_file(folder / manifest_name, max_manifest_bytes);
+    } catch (const FileError&) {
         return false;
+    }
+    try {
+        return declares_cache_format(parse_json(bytes, {}));
+    } catch (const Error&) {
+        return bytes.find(text('"', cache_format, '"')) != std::string::npos ||
+               !list_frames(folder).empty();
     }
 }
 

@@ -7,6 +7,10 @@
 #include <undine/simulation/stats.hpp>
 #include <undine/stages/sources.hpp>
 
+#if defined(UNDINE_DEFINE_SHARED)
+#include <undine/simulation/saved_emitters.hpp>
+#endif
+
 namespace undine::detail {
 
 /// The records that describe the scene, and the progress and figures of the frame in hand.
@@ -175,7 +179,7 @@ inline std::size_t check_layout(const Records& records, const GridSpec& grid, in
     return starts.back();
 }
 
-/// Liquid that lacks an attribute counts as new, and as the first emitter's.
+/// Liquid that lacks an attribute counts as new, and has the first emitter's colour.
 inline void add_missing_attributes(Records& records, const Scene& scene, std::size_t count) {
     if (has_channel(scene.output, Attribute::id) && !records.has("particles.id.0")) {
         std::vector<double> low(count);
@@ -213,6 +217,7 @@ UNDINE_SHARED void write_context(RecordWriter& writer, const Scene& scene, int b
     for (const FixedSetting& setting : fixed_settings(scene, brick_size)) {
         writer.put(setting.record, setting.values.data(), setting.values.size());
     }
+    write_identities(writer, scene);
     const auto put = [&]<class T>(const std::string& name, const T& value) {
         if constexpr (std::is_same_v<T, std::string>) {
             writer.put(name, value.data(), value.size());
@@ -244,8 +249,9 @@ UNDINE_SHARED void prepare_state(Records& records, const Scene& scene, int brick
     }
     read_figures(records, progress, stats);
     const double time = check_clock(records, scene, progress, stats);
-    add_missing_attributes(records, scene,
-                           check_layout(records, grid_of(scene.domain), brick_size));
+    const std::size_t count = check_layout(records, grid_of(scene.domain), brick_size);
+    match_emitters(records, scene, count);
+    add_missing_attributes(records, scene, count);
     close_past_fills(records, scene, time);
 }
 
