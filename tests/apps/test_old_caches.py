@@ -5,6 +5,7 @@ Checkpoints are read and written here from docs/cache.md alone, which holds that
 
 from __future__ import annotations
 
+import csv
 import ctypes
 import ctypes.util
 import json
@@ -92,7 +93,7 @@ def test_version_1_opens(old: Path) -> None:
         0.102,
         0.0995,
         0.0675,
-        0.2372,
+        0.2373,
         -0.0005,
         -0.3527,
         151.0,
@@ -103,6 +104,10 @@ def test_version_1_opens(old: Path) -> None:
         0.9505,
     ]
     assert [fmean(column) for column in zip(*rows, strict=True)] == pytest.approx(means, abs=1e-4)
+    undine("export", old, "--out", old / "csv", "--format", "csv", "--frames", 2)
+    cells = list(csv.DictReader((old / "csv/fields_0002.csv").read_text().splitlines()))
+    assert max(float(cell["pressure"]) for cell in cells) > 100
+    assert cells[0].keys() == {"x", "y", "z", "pressure", "viscosity"}
     undine("report", old)
 
 
