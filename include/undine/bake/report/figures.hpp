@@ -89,6 +89,10 @@ inline Json stats_plots(const Json& rows, const Numerics& numerics) {
         plot("Particles", "count", "line", {of("particles")}),
         plot("Bricks", "count", "line", {of("bricks")}),
     });
+    if (largest(column(rows, "viscosity_iterations")) > 0) {
+        plots.push_back(plot("Viscous iterations", "per substep", "line",
+                             {of("viscosity_iterations"), of("rheology_iterations")}));
+    }
     // Frame 0 may count the first fill as emitted, which would flatten the rest.
     std::vector<Json> ledger{of("emitted"), of("drained"), of("lost")};
     double most = 0;
