@@ -100,8 +100,7 @@ CASES = (
     Case(
         name="couette_start_up",
         description="The same flow from rest, between colliders that lie off the grid's lines. "
-        "The step shrinks with the square of the cell size. Once the shear reaches the lower "
-        "plate, particles beside it move with the first cell, which makes the order 1.5.",
+        "The step shrinks with the square of the cell size.",
         reference="The exact Fourier series",
         across="the gap",
         cells=(8, 16, 32),
@@ -109,7 +108,7 @@ CASES = (
         measure=measure_start_up,
         tolerances={
             "early profile": Tolerance(PROFILE, (0.65, 0.13, 0.035), order=1.7),
-            "late profile": Tolerance(PROFILE, (0.33, 0.11, 0.04), order=1.4),
+            "late profile": Tolerance(PROFILE, (0.16, 0.031, 0.005), order=1.7),
         },
     ),
 )

@@ -114,12 +114,11 @@ class Duct:
 CASES = (
     Duct(is_pipe=False).case(
         "plane_poiseuille",
-        "A Newtonian liquid between plates that lie off the grid's lines. Particles beside the "
-        "lower one move with the first cell, which makes the profile's order 1.5.",
+        "A Newtonian liquid between plates that lie off the grid's lines.",
         (8, 16, 32),
-        profile=(2.2, 0.75, 0.2),
-        flow_rate=(0.3, 0.08, 0.022),
-        orders=(1.4, 1.7),
+        profile=(0.8, 0.2, 0.055),
+        flow_rate=(0.75, 0.2, 0.05),
+        orders=(1.7, 1.7),
     ),
     Duct(is_pipe=True).case(
         "pipe_poiseuille",
