@@ -10,6 +10,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+import test_resume
 from test_command import names, stats, undine
 from test_resume import (
     baking,
@@ -20,7 +21,6 @@ from test_resume import (
     paddle,
     results,
     wait_until,
-    write_scene,
 )
 
 MIXED = """\
@@ -36,21 +36,8 @@ WATER = "box = { min = [0.7, 0, 0], max = [0.8, 0.2, 0.15] }\n"
 A, B = 'name = "a"\n' + HONEY, 'name = "b"\n' + WATER
 SOURCES = ("--set", "output.channels=['source']")
 
-
-@pytest.fixture(scope="module")
-def scene(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    return write_scene(tmp_path_factory.mktemp("scene"))
-
-
-@pytest.fixture(scope="module")
-def whole(scene: Path) -> Path:
-    undine("run", scene, "--out", scene.parent / "whole")
-    return scene.parent / "whole"
-
-
-@pytest.fixture
-def copy(whole: Path, tmp_path: Path) -> Path:
-    return shutil.copytree(whole, tmp_path / "copy")
+# Fixtures, which pytest finds by their names in this module.
+scene, whole, copy = test_resume.scene, test_resume.whole, test_resume.copy
 
 
 def refusal(scene: Path, cache: Path, *words: object, status: int = 2) -> str:
