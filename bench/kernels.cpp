@@ -49,8 +49,8 @@ class Kernels {
 public:
     Kernels() {
         solver_.fill_emitters();
-        for (int step = 0; step < 40; ++step) {
-            solver_.substep({step * step_.dt, (step + 1) * step_.dt, step_.dt});
+        while (steps_ < 40) {
+            take_substep();
         }
         apply_forces(backend(), solver_.walls(), {.kick = step_.kick}, grid());
         assemble();
@@ -112,7 +112,7 @@ public:
                 Residual<float, PoissonView<float>, 1>{pressure_.solver().matrix().view(), x_.in(),
                                                        x_.in(), y_.out()});
         });
-        add("v_cycle", "cell", solver_cells, 38 * 8 / 7.0,
+        add("v_cycle", "cell", solver_cells, 66 * 8 / 7.0,
             [this] { pressure_.solver().apply(backend(), "bench", x_, y_); });
         benchmark::RegisterBenchmark(
             "pressure_solve",
@@ -135,10 +135,13 @@ public:
             grid_to_particles(backend(), walls.view(), {.density_projection = {.cap = 0}}, {}, 0,
                               grid(), solver_.particles());
         });
-        add("sort", "particle", particles, 39, [this] {
-            find_homes(backend(), solver_.spec(), solver_.topology(), solver_.particles());
-            solver_.particles().sort(backend(), "sort");
-        });
+        // Its cost depends on how many particles change brick, so they have to move.
+        add_timed("sort", "particle", particles, 39, [this] {
+            backend().take_times();
+            take_substep();
+            const std::vector<StageTime> times = backend().take_times();
+            return std::ranges::find(times, "sort", &StageTime::stage)->seconds;
+        })->Iterations(10);
     }
 
 private:
@@ -146,6 +149,11 @@ private:
 
     Cpu& backend() { return solver_.backend(); }
     LiquidGrid<C>& grid() { return solver_.grid(); }
+
+    void take_substep() {
+        solver_.substep({steps_ * step_.dt, (steps_ + 1) * step_.dt, step_.dt});
+        ++steps_;
+    }
 
     void assemble() {
         pressure_.assemble(backend(), solver_.topology(), solver_.walls().aperture(), grid(), {},
@@ -161,26 +169,32 @@ private:
 
     void add(const char* name, const std::string& item, double items, double floats,
              const std::function<void()>& kernel) const {
+        add_timed(name, item, items, floats, [kernel] { return seconds_of(kernel); });
+    }
+
+    /// `timed` returns the seconds that count.
+    benchmark::internal::Benchmark* add_timed(const char* name, const std::string& item,
+                                              double items, double floats,
+                                              const std::function<double()>& timed) const {
         const double bytes = items * floats * sizeof(float);
-        benchmark::RegisterBenchmark(name,
-                                     [=, bandwidth = bandwidth_](benchmark::State& state) {
-                                         const double total = seconds_of([&] {
-                                             for ([[maybe_unused]] auto iteration : state) {
-                                                 kernel();
-                                             }
-                                         });
-                                         const double seconds =
-                                             total / static_cast<double>(state.iterations());
-                                         state.counters["ns_per_" + item] = 1e9 * seconds / items;
-                                         state.counters["share_of_bandwidth"] =
-                                             bytes / seconds / bandwidth;
-                                     })
-            ->UseRealTime()
+        const auto measure = [=, bandwidth = bandwidth_](benchmark::State& state) {
+            double mean = 0;
+            for ([[maybe_unused]] auto iteration : state) {
+                const double seconds = timed();
+                state.SetIterationTime(seconds);
+                mean += seconds / static_cast<double>(state.max_iterations);
+            }
+            state.counters["ns_per_" + item] = 1e9 * mean / items;
+            state.counters["share_of_bandwidth"] = bytes / mean / bandwidth;
+        };
+        return benchmark::RegisterBenchmark(name, measure)
+            ->UseManualTime()
             ->Unit(benchmark::kMillisecond);
     }
 
     double bandwidth_ = memory_bandwidth();
     StepScales step_{1.0 / 120, 1.0 / 64, 1000, {0, 0, -0.08}, 4};
+    int steps_ = 0;
     Solver<C> solver_{dam_break()};
     Pressure<C> pressure_;
     Fields<C, 1> x_;

@@ -9,8 +9,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from statistics import median
+from typing import Any
 
 import hypre
 from passes import ROOT, call, seconds
@@ -86,6 +89,13 @@ class Bench:
             costs.append(Cost(taken, substeps, rows[-1]["particles"], 1024 * usage.ru_maxrss))
         return sorted(costs, key=lambda cost: cost.seconds)[repeats // 2]
 
+    def kernels(self, name: str, *flags: str) -> dict[str, Any]:
+        words = [f"--benchmark_filter={name}", "--benchmark_format=json", *flags]
+        report: dict[str, Any] = json.loads(
+            subprocess.check_output([self.programs / "bench_kernels", *words])
+        )
+        return report
+
     def mantaflow(self, case: Case) -> dict[str, float]:
         job = Path(tempfile.mkdtemp(dir=self.folder)) / "job.json"
         job.write_text(json.dumps(asdict(case)))
@@ -133,11 +143,9 @@ def meshing(bench: Bench) -> Rows:
 
 def pressure(bench: Bench) -> Rows:
     file, cores = bench.folder / "system.txt", os.sched_getaffinity(0)
-    flags = ["--benchmark_filter=pressure_solve", "--benchmark_format=json"]
     os.sched_setaffinity(0, {min(cores)})
     try:
-        command = [str(bench.programs / "bench_kernels"), *flags, f"--system={file}"]
-        report = json.loads(subprocess.check_output(command))
+        report = bench.kernels("pressure_solve", f"--system={file}")
         peers = hypre.quickest(file, float(report["context"]["pressure_tolerance"]))
     finally:
         os.sched_setaffinity(0, cores)
@@ -148,8 +156,19 @@ def pressure(bench: Bench) -> Rows:
 
 def threads(bench: Bench) -> Rows:
     """With one thread the cache's writer has the other core, and with two it has none."""
-    one, two = (bench.bake(DAM, count).seconds for count in (1, 2))
+    pairs = [[bench.bake(DAM, count, repeats=1) for count in (1, 2)] for _ in range(3 * REPEATS)]
+    one, two = (median(cost.seconds for cost in costs) for costs in zip(*pairs, strict=True))
     yield "Two threads against one", against(one, two)
+    with ThreadPoolExecutor(2) as pool:
+        benches = [replace(bench, folder=Path(tempfile.mkdtemp(dir=bench.folder))) for _ in "ab"]
+        both = max(pool.map(lambda own: own.bake(DAM, 1, 3 * REPEATS).seconds, benches))
+    yield "Two bakes of one thread, at once against in turn", against(2 * one, both)
+
+
+def serial(bench: Bench) -> Rows:
+    for row in bench.kernels("serial_share")["benchmarks"]:
+        size = f"{row['particles'] / 1e6:.3g} million particles"
+        yield f"All serial work in a substep, with {size}", f"{row['serial_share']:.1%}"
 
 
 def growth(bench: Bench) -> Rows:
@@ -163,7 +182,9 @@ def growth(bench: Bench) -> Rows:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (water, honey, meshing, pressure, threads, growth)}
+    parts = {
+        part.__name__: part for part in (water, honey, meshing, pressure, threads, serial, growth)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--programs", type=Path, default=ROOT / "build/bin")

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <numeric>
 
 using namespace test;
 
@@ -91,9 +92,9 @@ template <class C> double gather_error(Grid<C>& grid) {
                 for (auto& part : base) {
                     part = floor(part) + static_cast<Real>(shift);
                 }
-                const auto corners = tile.corners(0, base);
-                particles.store(to[0], corners[0][corner]);
-                particles.store(to[1], corners[1][corner]);
+                const auto edge = tile.edge(0, tile.locate(base), corner / 2 % 2, corner / 4);
+                particles.store(to[0], edge[corner % 2 * 2]);
+                particles.store(to[1], edge[corner % 2 * 2 + 1]);
             });
         for (int k = 0; k < 2; ++k) {
             std::vector<Real> expected(cloud.store.count());
@@ -237,6 +238,27 @@ TEMPLATE_TEST_CASE("group is a stable sort that drops items without a key", "[ba
         CHECK((groups.keys.download() == distinct));
         CHECK((groups.starts.download() == starts));
     }
+}
+
+TEMPLATE_LIST_TEST_CASE("permute fetches from near and far", "[backend]", Configs) {
+    using Real = RealOf<TestType>;
+    constexpr int count = 9001;
+    // The longest stride. Between them, batches span each width of window and more.
+    const int stride = GENERATE(1, 2, 3, 5, 8, count);
+    Random random(2);
+    std::vector<Real> values(count);
+    std::iota(values.begin(), values.end(), Real{0});
+    std::vector<std::uint32_t> order(count);
+    for (int i = 1; i < count; ++i) {
+        order[i] = (order[i - 1] + 1 + static_cast<int>(random(0, stride))) % count;
+    }
+    Array<TestType, std::uint32_t> sources;
+    Array<TestType, Real> from;
+    Array<TestType, Real> to(count);
+    sources.upload(order);
+    from.upload(values);
+    BackendOf<TestType>{}.permute("test", sources.data(), count, from.data(), to.data());
+    CHECK((to.download() == std::vector<Real>(order.begin(), order.end())));
 }
 
 TEMPLATE_TEST_CASE("a scan's total does not wrap at 32 bits", "[backend]", Cpu, EmulatedGpu) {

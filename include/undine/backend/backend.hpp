@@ -39,7 +39,8 @@ struct NoKernel {
 ///                                            up in double, in a fixed order, into backend memory
 ///   for_particles(bins, kernel)              kernel(particles)
 ///   max_per_bin(bins, maxima, kernel)        kernel(particles) gives an array of lanes
-///   gather(bricks, bins, fields, kernel)     kernel(particles, tile), with tile.corners(...)
+///   gather(bricks, bins, fields, kernel)     kernel(particles, tile); tile.locate(base) gives a
+///                                            place, and tile.edge(pair, place, y, z) a PairEdge
 ///   scatter(bricks, bins, targets, kernel)   kernel(channel, particles) gives a Splat
 ///
 /// A site is some neighbouring cells of one brick, and `particles` some particles of one bin: one
@@ -47,23 +48,24 @@ struct NoKernel {
 /// reads at other cells. Memory from `allocate` is zeroed.
 ///
 /// A cell kernel with a member `stencil_field()` names the field whose neighbours it reads most,
-/// which a backend may keep in a tile. A map's kernel with `read_ahead(index)` gives the address
-/// that it will read there. A device backend also has a `HostChannel` and `describe()`.
+/// which a backend may keep in a tile. A device backend also has a `HostChannel` and `describe()`.
 template <class B>
-concept BackendType = requires(B backend, StageName stage, void* memory, std::size_t size,
-                               std::uint32_t* counts, const BrickKey* keys, Groups<B>& groups) {
-    { B::memory_space } -> std::convertible_to<MemorySpace>;
-    { B::allocate(size) } -> std::same_as<void*>;
-    B::release(memory);
-    B::zero(memory, size);
-    B::copy(memory, memory, size);
-    B::upload(memory, memory, size);
-    B::download(memory, memory, size);
-    backend.map(stage, size, NoKernel{});
-    { backend.exclusive_scan(stage, counts, size) } -> std::same_as<std::uint64_t>;
-    backend.group(stage, keys, size, groups);
-    { backend.take_times() } -> std::same_as<std::vector<StageTime>>;
-};
+concept BackendType =
+    requires(B backend, StageName stage, void* memory, std::size_t size, std::uint32_t* counts,
+             const BrickKey* keys, Groups<B>& groups, float* numbers) {
+        { B::memory_space } -> std::convertible_to<MemorySpace>;
+        { B::allocate(size) } -> std::same_as<void*>;
+        B::release(memory);
+        B::zero(memory, size);
+        B::copy(memory, memory, size);
+        B::upload(memory, memory, size);
+        B::download(memory, memory, size);
+        backend.map(stage, size, NoKernel{});
+        { backend.exclusive_scan(stage, counts, size) } -> std::same_as<std::uint64_t>;
+        backend.group(stage, keys, size, groups);
+        backend.permute(stage, counts, size, numbers, numbers); // to[i] = from[order[i]]
+        { backend.take_times() } -> std::same_as<std::vector<StageTime>>;
+    };
 
 /// The compile-time choices of one solver, which every stage takes as its parameter `C`.
 template <class RealType, class BackendTag, int BrickSize> struct Config {

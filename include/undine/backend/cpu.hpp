@@ -8,6 +8,7 @@
 #include <undine/backend/cpu/group.hpp>
 #include <undine/backend/cpu/memory.hpp>
 #include <undine/backend/cpu/parallel.hpp>
+#include <undine/backend/cpu/permute.hpp>
 #include <undine/backend/cpu/scatter_tile.hpp>
 #include <undine/backend/cpu/sites.hpp>
 
@@ -24,17 +25,7 @@ struct Cpu : detail::HostMemory {
     void map(detail::StageName stage, std::size_t count, const Kernel& kernel) {
         launch(stage, count, 1024, [&](std::size_t first, std::size_t last) {
             const Kernel own = kernel;
-            std::size_t i = first;
-            if constexpr (requires { own.read_ahead(i); }) {
-                for (; i + run <= last; i += run) {
-                    detail::prefetch(own.read_ahead(std::min(i + lead, count - 1)));
-                    UNDINE_UNROLL
-                    for (std::size_t k = 0; k < run; ++k) {
-                        own(i + k);
-                    }
-                }
-            }
-            for (; i < last; ++i) {
+            for (std::size_t i = first; i < last; ++i) {
                 own(i);
             }
         });
@@ -89,10 +80,10 @@ struct Cpu : detail::HostMemory {
             coloured[detail::colour_of(bricks.keys[bins.brick[bin]], bricks.period)].push_back(bin);
         }
         for (const std::vector<int>& colour : coloured) {
-            launch_each(stage, static_cast<int>(colour.size()), 1, [&](int i) {
-                for (int channel = 0; channel < static_cast<int>(Channels); ++channel) {
-                    scatter_bin(bricks, bins, colour[i], channel, targets[channel], kernel);
-                }
+            constexpr int channels = Channels;
+            launch_each(stage, channels * static_cast<int>(colour.size()), 1, [&](int i) {
+                scatter_bin(bricks, bins, colour[i / channels], i % channels, targets[i % channels],
+                            kernel);
             });
         }
     }
@@ -113,16 +104,21 @@ struct Cpu : detail::HostMemory {
         timed(stage, [&] { sort_.run(keys, count, groups); });
     }
 
+    template <class Real>
+    void permute(detail::StageName stage, const std::uint32_t* order, std::size_t count,
+                 const Real* from, Real* to) {
+        constexpr std::size_t run = 1024; // Whole runs keep the stores aligned.
+        launch(stage, (count + run - 1) / run, 4, [&](std::size_t first, std::size_t last) {
+            detail::permute_range(order, count, from, to, run * first, std::min(run * last, count));
+        });
+    }
+
     /// The time spent in each stage since the last call.
     std::vector<StageTime> take_times() { return std::exchange(times_, {}); }
 
 private:
     /// Fewer bricks than this take a simple kernel less time than waking a thread.
     static constexpr std::size_t cheap_bricks = 12;
-
-    /// A map asks for memory once in a `run` of items, this many items early.
-    static constexpr std::size_t run = 8;
-    static constexpr std::size_t lead = 256;
 
     template <class Work> void timed(detail::StageName stage, const Work& work) {
         const auto start = std::chrono::steady_clock::now();
@@ -163,13 +159,8 @@ private:
     template <class Real, int N, class Kernel>
     UNDINE_FLATTEN static void cells_of(const detail::Bricks<N>& bricks, int i,
                                         const Kernel& kernel) {
-        using Site = detail::CpuSite<Real, N>;
         const Kernel own = kernel;
-        const int brick = bricks.visit(i);
-        const detail::BrickLinks links = bricks.links[brick];
-        for (unsigned batch = 0; batch < detail::Bricks<N>::cells / Site::width; ++batch) {
-            own(Site(brick, batch, links));
-        }
+        detail::for_sites<Real>(bricks, bricks.visit(i), own);
     }
 
     template <class Real, std::size_t Terms, int N, class Kernel>
@@ -225,8 +216,20 @@ private:
     gather_bin(const detail::Bricks<N>& bricks, const detail::Bins& bins, int bin,
                const std::array<detail::FieldPair<Real>, Pairs>& fields, const Kernel& kernel) {
         const Kernel own = kernel;
-        const detail::GatherTile<Real, N, Pairs> tile(bricks, bins.brick[bin], fields);
-        detail::for_batches<Real>(bins, bin, [&](const auto& particles) { own(particles, tile); });
+        const detail::GatherTile<Real, N, Pairs> tile({bricks, bins.brick[bin]}, fields);
+        // The next bin is most often this thread's too.
+        const detail::TileRows<N> next(bricks, bins.brick[std::min(bin + 1, bins.count - 1)]);
+        int fetched = 0;
+        detail::for_batches<Real>(bins, bin, [&](const auto& particles) {
+            own(particles, tile);
+            if (fetched < next.count) {
+                UNDINE_UNROLL
+                for (std::size_t k = 0; k < 2 * Pairs; ++k) {
+                    next.prefetch_row(fields[k / 2][k % 2], fetched);
+                }
+                ++fetched;
+            }
+        });
     }
 
     template <class Real, int N, class Kernel>
@@ -234,11 +237,16 @@ private:
     scatter_bin(const detail::Bricks<N>& bricks, const detail::Bins& bins, int bin, int channel,
                 const detail::ScatterTarget<Real>& target, const Kernel& kernel) {
         const Kernel own = kernel;
-        detail::ScatterTile<Real, N> tile(target);
+        const detail::TileRows<N> rows(bricks, bins.brick[bin]);
+        detail::ScatterTile<Real, N> tile(target, rows);
+        int fetched = 0;
         detail::for_batches<Real>(bins, bin, [&](const auto& particles) {
             tile.add(own(channel, particles), particles.count());
+            if (fetched < rows.count) {
+                tile.prefetch_row(fetched++);
+            }
         });
-        tile.flush(bricks, bins.brick[bin]);
+        tile.flush();
     }
 
     std::vector<StageTime> times_;

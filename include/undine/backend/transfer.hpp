@@ -1,6 +1,7 @@
 // What passes between a kernel and its backend in a gather or a scatter.
 #pragma once
 
+#include <undine/core/lanes.hpp>
 #include <undine/core/vec.hpp>
 
 #include <cstdint>
@@ -25,6 +26,9 @@ inline constexpr int gather_halo = 1;
 /// Two fields on the same nodes, which a gather fetches together.
 template <class Real> using FieldPair = std::array<const Real*, 2>;
 
+/// Both fields of a pair at one node, and then both at the next along x.
+template <class Lane> using PairEdge = std::array<Lane, 4>;
+
 /// An affine function that is added to a stencil's nodes, times their trilinear weights. The
 /// nodes lie at most one cell outside the brick.
 template <class Lane> struct Splat {
@@ -34,6 +38,22 @@ template <class Lane> struct Splat {
     bool masked;      ///< Whether `keep` applies.
     PerLane<CornerMask, Lane> keep;
 };
+
+/// Member by member: given a list, GCC first clears the whole with a call, in the innermost loop.
+template <class Lane>
+UNDINE_HD Splat<Lane> flat_splat(const Stencil<Lane>& stencil, const Lane& value, bool masked,
+                                 const PerLane<CornerMask, Lane>& keep) {
+    Splat<Lane> splat; // NOLINT(cppcoreguidelines-pro-type-member-init)
+    splat.stencil = stencil;
+    splat.value = value;
+    UNDINE_UNROLL
+    for (Lane& slope : splat.slope) {
+        slope = lanes<Lane>(0);
+    }
+    splat.masked = masked;
+    splat.keep = keep;
+    return splat;
+}
 
 /// Where one channel of a scatter adds its weighted values (unless null) and its weights.
 template <class Real> struct ScatterTarget {

@@ -38,6 +38,10 @@ template <class Lane> struct LaneTraits {
     static constexpr int width = 1;
     UNDINE_HD static Lane load(const Scalar* from) { return *from; }
     UNDINE_HD static void store(Scalar* to, Lane value) { *to = value; }
+    /// `index` holds whole numbers.
+    UNDINE_HD static Lane look_up(const Scalar* table, Lane index) {
+        return table[static_cast<int>(index)];
+    }
     template <class Make> UNDINE_HD static Lane generate(const Make& make) { return make(0); }
 };
 

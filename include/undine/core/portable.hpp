@@ -12,9 +12,16 @@
 #if defined(__CUDA_ARCH__) || (defined(__clang__) && !defined(__CUDACC__))
 #define UNDINE_UNROLL _Pragma("unroll")
 #elif defined(__GNUC__) && !defined(__CUDACC__) && !defined(__SANITIZE_ADDRESS__)
-#define UNDINE_UNROLL _Pragma("GCC unroll 8")
+#define UNDINE_UNROLL _Pragma("GCC unroll 16")
 #else
 #define UNDINE_UNROLL
+#endif
+
+// Unrolled, a loop over a brick's rows would hold many copies of each kernel.
+#if defined(__GNUC__) && !defined(__CUDACC__)
+#define UNDINE_KEEP_ROLLED _Pragma("GCC unroll 1")
+#else
+#define UNDINE_KEEP_ROLLED
 #endif
 
 // A backend's loop over one brick is flattened, so that lanes never pass through a call. Rare

@@ -226,12 +226,26 @@ private:
     }
 };
 
-template <class Tile, class Lane>
-UNDINE_HD UNDINE_NOINLINE std::array<Sample<Lane>, 2>
-sample_usable(const Tile& tile, int pair, Stencil<Lane> stencil, PerLane<CornerMask, Lane> keep) {
-    auto corners = tile.corners(pair, stencil.base);
-    replace_hidden(corners[0], stencil.fraction, keep);
-    replace_hidden(corners[1], stencil.fraction, keep);
+/// `sample_pair` in a brick whose stencils could cross a wall.
+template <class C, class Tile, class Lane>
+UNDINE_HD UNDINE_NOINLINE UNDINE_FLATTEN std::array<Sample<Lane>, 2>
+sample_usable(const WallView<C>& walls, int brick, const Tile& tile, int pair, int nodes,
+              Vec3<Lane> at) {
+    const Stencil<Lane> stencil = stencil_at(at, nodes, walls.brick_walls[brick].limits);
+    const auto place = tile.locate(stencil.base);
+    const auto usable = walls.mask_corners(brick, at, stencil.base, nodes);
+    if (!usable.hides_any) {
+        return interpolate_pair(tile, pair, place, stencil.fraction);
+    }
+    std::array<Corners<Lane>, 2> corners;
+    for (int low = 0; low < 8; low += 2) {
+        const PairEdge<Lane> edge = tile.edge(pair, place, low / 2 % 2, low / 4);
+        for (int k = 0; k < 4; ++k) {
+            corners[k % 2][low + k / 2] = edge[k];
+        }
+    }
+    replace_hidden(corners[0], stencil.fraction, usable.keep);
+    replace_hidden(corners[1], stencil.fraction, usable.keep);
     return {interpolate(corners[0], stencil.fraction), interpolate(corners[1], stencil.fraction)};
 }
 
@@ -241,15 +255,35 @@ UNDINE_HD std::array<Sample<Lane>, 2> sample_pair(const WallView<C>& walls, int 
                                                   const Tile& tile, int pair, int nodes,
                                                   const Vec3<Lane>& at) {
     const auto& brick_walls = walls.brick_walls[brick];
-    const Stencil<Lane> stencil = stencil_at(at, nodes, brick_walls.limits);
     if (brick_walls.guarded != 0) {
-        const auto usable = walls.mask_corners(brick, at, stencil.base, nodes);
-        if (usable.hides_any) {
-            return sample_usable(tile, pair, stencil, usable.keep);
-        }
+        return sample_usable(walls, brick, tile, pair, nodes, at);
     }
-    const auto corners = tile.corners(pair, stencil.base);
-    return {interpolate(corners[0], stencil.fraction), interpolate(corners[1], stencil.fraction)};
+    const Stencil<Lane> stencil = stencil_at(at, nodes, brick_walls.limits);
+    return interpolate_pair(tile, pair, tile.locate(stencil.base), stencil.fraction);
+}
+
+/// Calls `take(axis, samples)` with `sample_pair` of each of three pairs that lie on faces.
+template <class C, class Tile, class Lane, class Take>
+UNDINE_HD void sample_faces(const WallView<C>& walls, int brick, const Tile& tile,
+                            const Vec3<Lane>& at, const Take& take) {
+    const auto& brick_walls = walls.brick_walls[brick];
+    if (brick_walls.guarded != 0) {
+        UNDINE_UNROLL
+        for (int axis = 0; axis < 3; ++axis) {
+            take(axis, sample_usable(walls, brick, tile, axis, axis, at));
+        }
+        return;
+    }
+    // The stencils share their arithmetic, and no load then waits for its address.
+    const Stencil<Lane> x = stencil_at(at, 0, brick_walls.limits);
+    const Stencil<Lane> y = stencil_at(at, 1, brick_walls.limits);
+    const Stencil<Lane> z = stencil_at(at, 2, brick_walls.limits);
+    const auto place_x = tile.locate(x.base);
+    const auto place_y = tile.locate(y.base);
+    const auto place_z = tile.locate(z.base);
+    take(0, interpolate_pair(tile, 0, place_x, x.fraction));
+    take(1, interpolate_pair(tile, 1, place_y, y.fraction));
+    take(2, interpolate_pair(tile, 2, place_z, z.fraction));
 }
 
 } // namespace undine::detail

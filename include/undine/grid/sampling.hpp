@@ -60,21 +60,51 @@ template <class Lane> struct Sample {
     Vec3<Lane> gradient; ///< Per cell.
 };
 
+/// Trilinear interpolation is one axis at a time. This is the sample between two others, which
+/// have been interpolated along the axes before `Axis`.
+template <int Axis, class Lane>
+UNDINE_HD Sample<Lane> between(const Sample<Lane>& low, const Sample<Lane>& high,
+                               const Vec3<Lane>& fraction) {
+    const Lane rise = high.value - low.value;
+    const auto slope = [&](int axis) {
+        return axis < Axis ? mix(low.gradient[axis], high.gradient[axis], fraction[Axis]) : rise;
+    };
+    return {low.value + fraction[Axis] * rise, {slope(0), slope(1), rise}};
+}
+
+template <class Lane>
+UNDINE_HD Sample<Lane> along_x(const Lane& low, const Lane& high, const Vec3<Lane>& fraction) {
+    const Lane rise = high - low;
+    return {low + fraction[0] * rise, {rise, rise, rise}};
+}
+
 template <class Lane>
 UNDINE_HD Sample<Lane> interpolate(const Corners<Lane>& corners, const Vec3<Lane>& fraction) {
-    std::array<Lane, 4> rise;
-    std::array<Lane, 4> row;
-    UNDINE_UNROLL
-    for (int r = 0; r < 4; ++r) {
-        rise[r] = corners[2 * r + 1] - corners[2 * r];
-        row[r] = corners[2 * r] + fraction[0] * rise[r];
-    }
-    const Lane low = mix(row[0], row[1], fraction[1]);
-    const Lane high = mix(row[2], row[3], fraction[1]);
-    return {
-        mix(low, high, fraction[2]),
-        {mix(mix(rise[0], rise[1], fraction[1]), mix(rise[2], rise[3], fraction[1]), fraction[2]),
-         mix(row[1] - row[0], row[3] - row[2], fraction[2]), high - low}};
+    const auto side = [&](int first) {
+        return between<1>(along_x(corners[first], corners[first + 1], fraction),
+                          along_x(corners[first + 2], corners[first + 3], fraction), fraction);
+    };
+    return between<2>(side(0), side(4), fraction);
+}
+
+/// Both fields of a tile's pair. Each edge is used up before the next is read, so that lanes stay
+/// in registers.
+template <class Tile, class Place, class Lane>
+UNDINE_HD std::array<Sample<Lane>, 2>
+interpolate_pair(const Tile& tile, int pair, const Place& place, const Vec3<Lane>& fraction) {
+    using Both = std::array<Sample<Lane>, 2>;
+    const auto edge = [&](int y, int z) {
+        const PairEdge<Lane> nodes = tile.edge(pair, place, y, z);
+        return Both{along_x(nodes[0], nodes[2], fraction), along_x(nodes[1], nodes[3], fraction)};
+    };
+    const auto side = [&](int z) {
+        const Both low = edge(0, z);
+        const Both high = edge(1, z);
+        return Both{between<1>(low[0], high[0], fraction), between<1>(low[1], high[1], fraction)};
+    };
+    const Both low = side(0);
+    const Both high = side(1);
+    return {between<2>(low[0], high[0], fraction), between<2>(low[1], high[1], fraction)};
 }
 
 UNDINE_HD constexpr Int3 corner_offset(int corner) { return cube_coordinates(corner, 2); }

@@ -27,6 +27,19 @@ template <class Real> struct PoissonView {
         return {sum};
     }
 
+    /// The values that satisfy their own rows, given their neighbours'.
+    template <class Site>
+    [[nodiscard]] UNDINE_HD std::array<LaneOf<Site>, 1>
+    balanced(const Site& site, const std::array<const Real*, 1>& b,
+             const std::array<const Real*, 1>& x) const {
+        const auto pull = [&](int axis, int end) {
+            return on_side(site, coupling, 2 * axis + end) * site.load(x[0], axis, end);
+        };
+        const auto first = site.load(b[0]) + pull(2, 0) + pull(1, 0) + pull(0, 0);
+        const auto second = pull(2, 1) + pull(1, 1) + pull(0, 1);
+        return {site.load(inverse_diagonals) * (first + second)};
+    }
+
     template <class Site>
     [[nodiscard]] UNDINE_HD std::array<LaneOf<Site>, 1> inverse_diagonal(const Site& site) const {
         return {site.load(inverse_diagonals)};

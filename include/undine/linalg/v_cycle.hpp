@@ -54,12 +54,10 @@ template <class Real, class View, std::size_t K> struct Relax {
     [[nodiscard]] UNDINE_HD const Real* stencil_field() const { return x[0]; }
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
-        const auto inverse = matrix.inverse_diagonal(site);
-        const auto product = matrix.apply(site, x);
+        const auto balanced = matrix.balanced(site, b, x);
         UNDINE_UNROLL
         for (std::size_t k = 0; k < K; ++k) {
-            site.store(to[k], site.load(x[k]) +
-                                  shares.at(site) * inverse[k] * (site.load(b[k]) - product[k]));
+            site.store(to[k], mix(site.load(x[k]), balanced[k], shares.at(site)));
         }
     }
 };
@@ -221,6 +219,8 @@ private:
     /// For each sweep, each way. Two passes are one of red-black, or two of Jacobi.
     static constexpr int passes = 2;
     static constexpr int coarsest_passes = 8;
+    /// Red-black sweeps smooth best a little above 1 (Yavneh 1996).
+    static constexpr double over_relaxation = 1.2;
 
     struct Level {
         Operator matrix;
@@ -242,7 +242,13 @@ private:
                 static_cast<Real>(6.0 / 7); // Smooths best in three dimensions.
             return {damping, damping};
         }
-        return pass % 2 == 0 ? PassShares<Real>{1, 0} : PassShares<Real>{0, 1};
+        // An odd period puts cells of one colour side by side, and those would overshoot.
+        const bool cautious =
+            shape_.safe_weight > 0 ||
+            std::ranges::any_of(hierarchy_->topology(level).period_cells(),
+                                [](int cells) { return cells > 1 && cells % 2 == 1; });
+        const auto weight = static_cast<Real>(cautious ? 1 : over_relaxation);
+        return pass % 2 == 0 ? PassShares<Real>{weight, 0} : PassShares<Real>{0, weight};
     }
 
     const Hierarchy<C>* hierarchy_ = nullptr;

@@ -4,6 +4,7 @@
 #include <undine/particles/store.hpp>
 #include <undine/scene/grid_spec.hpp>
 
+#include <cstring>
 #include <limits>
 
 namespace undine::detail {
@@ -23,7 +24,7 @@ template <class C> struct FindHomes {
         const Int3 own = coordinates_of(own_key);
         const Lane zero = lanes<Lane>(0);
         const Lane just_inside = lanes<Lane>(n * (1 - std::numeric_limits<Real>::epsilon()));
-        Vec3<PerLane<Real, Lane>> steps;
+        Vec3<Lane> steps;
         Lane gone = zero;
         UNDINE_UNROLL
         for (int axis = 0; axis < 3; ++axis) {
@@ -41,16 +42,26 @@ template <class C> struct FindHomes {
                     at >= lanes<Lane>(-first) && at < lanes<Lane>(grid.extent[axis] - first);
                 gone = select(inside, gone, lanes<Lane>(1));
             }
-            steps[axis] = unpack(step);
+            steps[axis] = step;
         }
+        // With no branch and a fixed count, this loop is vectorised.
         const auto lost = unpack(gone);
-        BrickKey* to = keys + particles.index();
-        for (int lane = 0; lane < particles.count(); ++lane) {
-            const auto part = [&](int axis) {
-                return static_cast<BrickKey>(static_cast<std::int64_t>(steps[axis][lane]))
-                       << (axis * key_bits);
+        const auto whole = [&](int axis) { return unpack(select(gone > zero, zero, steps[axis])); };
+        const Vec3<PerLane<Real, Lane>> moves{whole(0), whole(1), whole(2)};
+        PerLane<BrickKey, Lane> homes;
+        for (int lane = 0; lane < width_of<Lane>; ++lane) {
+            const auto wide = [](Real value) {
+                return static_cast<BrickKey>(std::int64_t{static_cast<int>(value)});
             };
-            to[lane] = lost[lane] > 0 ? no_key : own_key + part(0) + part(1) + part(2);
+            homes[lane] = (own_key + wide(moves[0][lane]) + (wide(moves[1][lane]) << key_bits) +
+                           (wide(moves[2][lane]) << 2 * key_bits)) |
+                          wide(-lost[lane]);
+        }
+        BrickKey* to = keys + particles.index();
+        if (particles.count() == width_of<Lane>) {
+            std::memcpy(to, homes.data(), sizeof homes);
+        } else {
+            std::memcpy(to, homes.data(), particles.count() * sizeof(BrickKey));
         }
     }
 };

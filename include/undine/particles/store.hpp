@@ -49,15 +49,6 @@ UNDINE_HD void set_vector(const Vec3<Real*>& values, std::size_t i, const Vector
     }
 }
 
-template <class Real> struct Reorder {
-    const std::uint32_t* order;
-    const Real* from;
-    Real* to;
-
-    UNDINE_HD void operator()(std::size_t i) const { to[i] = from[order[i]]; }
-    [[nodiscard]] const Real* read_ahead(std::size_t i) const { return from + order[i]; }
-};
-
 struct FindBins {
     BrickIndex index;
     const BrickKey* keys;
@@ -134,12 +125,12 @@ public:
     void sort(BackendOf<C>& backend, StageName stage) {
         backend.group(stage, keys_.data(), count_, groups_);
         count_ = groups_.order.size();
-        for (Channel<C>& channel : channels_) {
-            for (auto& component : channel.components) {
+        // The positions are read next, so they come last.
+        for (auto channel = channels_.rbegin(); channel != channels_.rend(); ++channel) {
+            for (auto& component : channel->components) {
                 spare_[0].resize(count_);
-                backend.map(
-                    stage, count_,
-                    Reorder<RealOf<C>>{groups_.order.data(), component.data(), spare_[0].data()});
+                backend.permute(stage, groups_.order.data(), count_, component.data(),
+                                spare_[0].data());
                 swap(component, spare_[0]);
             }
         }

@@ -59,7 +59,7 @@ struct PressureEffort {
 
 inline PressureEffort effort_of(const PressureSettings& settings) {
     constexpr std::array<PressureEffort, 3> presets{
-        {{1e-3, 100, 1}, {1e-4, 200, 1}, {1e-7, 1000, 2}}};
+        {{1e-3, 100, 2}, {1e-4, 200, 2}, {1e-7, 1000, 3}}};
     const PressureEffort& preset = presets[static_cast<std::size_t>(settings.preset)];
     return {settings.tolerance.value_or(preset.tolerance),
             settings.max_iterations.value_or(preset.max_iterations),
@@ -126,7 +126,7 @@ void declare(Is<PressureSettings> auto& pressure, auto&& visit) {
     visit(Key{.name = "preset",
               .meaning =
                   "Sets tolerance, max_iterations and multigrid.sweeps where they are not "
-                  "given: fast is 1e-3, 100, 1; balanced 1e-4, 200, 1; precise 1e-7, 1000, 2."},
+                  "given: fast is 1e-3, 100, 2; balanced 1e-4, 200, 2; precise 1e-7, 1000, 3."},
           pressure.preset);
     visit(Key{.name = "tolerance",
               .range = between(1e-14, 0.1),

@@ -69,16 +69,14 @@ template <class C> struct MoveParticles {
         const Lane held = hold_of_grid(particles.brick(), from);
         Vec3<Lane> flow;
         Vec3<Lane> shift;
-        UNDINE_UNROLL
-        for (int axis = 0; axis < 3; ++axis) {
-            const auto samples = sample_pair(walls, particles.brick(), tile, axis, axis, from);
+        const Lane kept = held * Lane(affine_kept);
+        sample_faces(walls, particles.brick(), tile, from, [&](int axis, const auto& samples) {
             flow[axis] = samples[0].value;
             shift[axis] = clamp(samples[1].value, Lane(-shift_cap), Lane(shift_cap));
             if (affine[0][0] != nullptr) {
-                store_vector(particles, affine[axis],
-                             (held * Lane(affine_kept)) * samples[0].gradient);
+                store_vector(particles, affine[axis], kept * samples[0].gradient);
             }
-        }
+        });
 
         Vec3<Lane> own = detail[0] != nullptr ? flow + load_vector(particles, detail) : flow;
         if (any(held < lanes<Lane>(1))) {
@@ -117,9 +115,9 @@ template <class C> struct MoveParticles {
     [[nodiscard]] UNDINE_HD static Lane in_own_cells(const Real* field, int brick,
                                                      const Vec3<Lane>& at) {
         const Lane size = lanes<Lane>(C::brick_size);
-        const auto cells = unpack(floor(at[0]) + size * (floor(at[1]) + size * floor(at[2])));
-        const Real* values = field + std::ptrdiff_t{brick} * C::brick_cells;
-        return lanes_from<Lane>([&](int lane) { return values[static_cast<int>(cells[lane])]; });
+        return LaneTraits<Lane>::look_up(field + std::ptrdiff_t{brick} * C::brick_cells,
+                                         floor(at[0]) +
+                                             size * (floor(at[1]) + size * floor(at[2])));
     }
 
     template <class Lane>

@@ -24,19 +24,17 @@ template <class C> struct SplatParticles {
         const BrickWalls<Real>& brick_walls = walls.brick_walls[particles.brick()];
         const Vec3<Lane> at = load_vector(particles, position);
         const Lane zero = lanes<Lane>(0);
-        Splat<Lane> splat{
-            stencil_at(at, nodes, brick_walls.limits), zero, {zero, zero, zero}, false, {}};
+        const Stencil<Lane> stencil = stencil_at(at, nodes, brick_walls.limits);
+        UsableCorners<Lane> usable;
+        if (brick_walls.guarded != 0) {
+            usable = walls.mask_corners(particles.brick(), at, stencil.base, nodes);
+        }
+        Splat<Lane> splat = flat_splat(stencil, zero, usable.hides_any, usable.keep);
         if (nodes != cell_centres) {
             if (affine[0][0] != nullptr) {
                 splat.slope = load_vector(particles, affine[nodes]);
             }
-            splat.value =
-                particles.load(velocity[nodes]) - dot(splat.slope, splat.stencil.fraction);
-        }
-        if (brick_walls.guarded != 0) {
-            const auto mask = walls.mask_corners(particles.brick(), at, splat.stencil.base, nodes);
-            splat.masked = mask.hides_any;
-            splat.keep = mask.keep;
+            splat.value = particles.load(velocity[nodes]) - dot(splat.slope, stencil.fraction);
         }
         return splat;
     }

@@ -1,12 +1,12 @@
 // How full each cell is and how its liquid moves, from particles and the solver's own kernel.
 #pragma once
 
-#include <undine/backend/cpu/batch.hpp>
+#include <undine/backend/cpu/transpose.hpp>
 #include <undine/surface/cloud.hpp>
 
 namespace undine::detail::meshing {
 
-using Lane = Batch<float>;
+using Lane = RowBatch<float>;
 using Points = Vec3<Lane>;
 
 /// Nodes are at the cells' centres.
@@ -98,11 +98,11 @@ public:
         UNDINE_UNROLL
         for (int corner = 0; corner < 8; ++corner) {
             const std::ptrdiff_t step = cube_index(cube_coordinates(corner, 2), side);
-            const std::array<Lane, 4> sums = load_quads(floats + 4 * step, at_nodes);
+            const std::array<Lane, 4> sums = load_quads<Lane>(floats + 4 * step, at_nodes);
             volumes[corner] = sums[0];
             momentum = momentum + weights[corner] * Points{sums[1], sums[2], sums[3]};
             if (corner % 2 == 0) {
-                const std::array<Lane, 4> row = load_quads(floats + step, at_capacity);
+                const std::array<Lane, 4> row = load_quads<Lane>(floats + step, at_capacity);
                 capacities[corner] = row[0];
                 capacities[corner + 1] = row[1];
             }
@@ -143,14 +143,14 @@ private:
                 for (int axis = 0; axis < 3; ++axis) {
                     const int base = min(static_cast<int>(p[axis] - first[axis]), 7);
                     const Lane share(p[axis] - first[axis] - static_cast<float>(base));
-                    weight *= mix(Lane(1) - share, share, load_batch(&far[axis][part]));
+                    weight *= mix(Lane(1) - share, share, load_row(&far[axis][part]));
                     cube += base << (3 * axis);
                 }
                 UNDINE_UNROLL
                 for (int k = 0; k < 4; ++k) {
                     float* sums = &cubes[cube][8 * k + part];
                     store_batch(sums,
-                                load_batch(sums) +
+                                load_row(sums) +
                                     weight * lanes<Lane>(k == 0 ? 1 : factor * velocity[k - 1]));
                 }
             }

@@ -34,14 +34,14 @@ struct SpeckBatch {
             chances[0][lane] = static_cast<float>(own.uniform(0));
             chances[1][lane] = static_cast<float>(own.uniform(1));
         }
-        const std::array<Lane, 4> first = load_quads(records.data(), offsets);
-        const std::array<Lane, 4> second = load_quads(&records[4], offsets);
+        const std::array<Lane, 4> first = load_quads<Lane>(records.data(), offsets);
+        const std::array<Lane, 4> second = load_quads<Lane>(&records[4], offsets);
         position = {first[0], first[1], first[2]};
         velocity = {first[3], second[0], second[1]};
         life = max(second[2], Lane(0) - second[2]);
-        kind = load_batch(kinds.data());
-        longevity = Lane(0.5F) + load_batch(chances[0].data());
-        rank = load_batch(chances[1].data());
+        kind = load_row(kinds.data());
+        longevity = Lane(0.5F) + load_row(chances[0].data());
+        rank = load_row(chances[1].data());
     }
 
     [[nodiscard]] Mask is(WhitewaterKind wanted) const {

@@ -37,8 +37,7 @@ public:
         }
     }
     [[nodiscard]] Points packed() const {
-        return {load_batch(parts_[0].data()), load_batch(parts_[1].data()),
-                load_batch(parts_[2].data())};
+        return {load_row(parts_[0].data()), load_row(parts_[1].data()), load_row(parts_[2].data())};
     }
 
 private:
@@ -126,7 +125,7 @@ private:
         });
         to = ends.packed();
         velocity = velocities.packed();
-        return load_batch(lost.data()) == Lane(0);
+        return load_row(lost.data()) == Lane(0);
     }
 
     bool past_colliders(const Vector& start, Vector& to, Vector& velocity, double bounce) const {

@@ -3,9 +3,12 @@
 #pragma once
 
 #include <undine/backend/backend.hpp>
+#include <undine/backend/cpu/batch.hpp>
 #include <undine/backend/cpu/parallel.hpp>
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 #include <tuple>
 #include <vector>
 
@@ -32,36 +35,84 @@ public:
         groups.order.resize(count);
         const std::uint32_t kept = assign_places(chunk_count, groups);
         std::uint32_t* order = groups.order.data();
-        for_chunks([&](Chunk& chunk, std::size_t first, std::size_t size) {
-            for (std::size_t i = 0; i < size; ++i) {
-                order[chunk.places[chunk.kinds[i]]++] = static_cast<std::uint32_t>(first + i);
-            }
+        for_chunks([&](Chunk& chunk, std::size_t first, std::size_t /*size*/) {
+            chunk.place(static_cast<std::uint32_t>(first), order);
         });
         groups.order.resize(kept);
     }
 
 private:
     static constexpr std::size_t chunk_size = 16384;
+    static constexpr std::size_t block_size = 64;
+
+    /// The items of one block that have the same key.
+    struct Team {
+        std::uint64_t members; ///< A bit for each.
+        std::uint32_t first;   ///< Of the block, in its chunk.
+        std::uint32_t kind;    ///< The key's index in `distinct`.
+    };
 
     struct Chunk {
         std::vector<BrickKey> distinct;
         std::vector<std::uint32_t> places; ///< By kind: first a count, then the next free place.
-        std::vector<std::uint16_t> kinds;  ///< Each item's index in `distinct`.
-        std::vector<std::int16_t> table;   ///< Open addressing into `distinct`; -1 is free.
+        std::vector<Team> teams;
+        std::vector<std::int16_t> table; ///< Open addressing into `distinct`; -1 is free.
 
         void tally(const BrickKey* keys, std::size_t size) {
             distinct.clear();
             places.clear();
-            kinds.resize(size);
+            teams.clear();
             table.assign(1024, -1);
-            for (std::size_t i = 0; i < size; ++i) {
-                int kind = table[slot_of(keys[i])];
-                if (kind < 0) {
-                    kind = insert(keys[i]);
+            for (std::size_t first = 0; first < size; first += block_size) {
+                const std::size_t count = std::min(block_size, size - first);
+                for (std::uint64_t left = ~std::uint64_t{0} >> (block_size - count); left != 0;) {
+                    const BrickKey key = keys[first + std::countr_zero(left)];
+                    const std::uint64_t members = matches(keys + first, count, key);
+                    const int known = table[slot_of(key)];
+                    const auto kind = static_cast<std::uint32_t>(known < 0 ? insert(key) : known);
+                    teams.push_back({members, static_cast<std::uint32_t>(first), kind});
+                    places[kind] += std::popcount(members);
+                    left &= ~members;
                 }
-                kinds[i] = static_cast<std::uint16_t>(kind);
-                ++places[kind];
             }
+        }
+
+        void place(std::uint32_t first_of_chunk, std::uint32_t* order) {
+            for (const Team& team : teams) {
+                std::uint32_t* to = order + places[team.kind];
+                places[team.kind] += std::popcount(team.members);
+                const std::uint32_t first = first_of_chunk + team.first;
+                if (~team.members == 0) {
+                    std::iota(to, to + block_size, first);
+                    continue;
+                }
+                for (std::uint64_t left = team.members; left != 0; left &= left - 1) {
+                    *to++ = first + std::countr_zero(left);
+                }
+            }
+        }
+
+        static std::uint64_t matches(const BrickKey* keys, std::size_t count, BrickKey key) {
+            std::uint64_t bits = 0;
+            std::size_t i = 0;
+            // NOLINTBEGIN(portability-simd-intrinsics): xsimd 8 cannot gather a mask's bits.
+#if XSIMD_WITH_AVX2
+            if (count == block_size) {
+                const RowBatch<BrickKey> wanted(key);
+                UNDINE_UNROLL
+                for (; i < block_size; i += 4) {
+                    const __m256i same = _mm256_cmpeq_epi64(load_row(keys + i), wanted);
+                    bits |=
+                        static_cast<std::uint64_t>(_mm256_movemask_pd(_mm256_castsi256_pd(same)))
+                        << i;
+                }
+            }
+#endif
+            // NOLINTEND(portability-simd-intrinsics)
+            for (; i < count; ++i) {
+                bits |= static_cast<std::uint64_t>(keys[i] == key) << i;
+            }
+            return bits;
         }
 
         [[nodiscard]] std::size_t slot_of(BrickKey key) const {

@@ -22,58 +22,108 @@ inline constexpr auto cell_tables = [] {
     return tables;
 }();
 
+/// How a brick's cells reach their neighbours. Found once, it spares each batch that arithmetic.
+template <class Real, int N> struct CpuSteps {
+    using Lane = Batch<Real>;
+
+    BrickLinks links;
+    /// Distances in a field, by axis, end and coordinate.
+    Vec3<std::array<std::array<int, N>, 2>> across;
+
+    CpuSteps(const BrickLinks& own, int brick) : links(own) {
+        UNDINE_UNROLL
+        for (int axis = 0; axis < 3; ++axis) {
+            const int last = links.last[axis];
+            across[axis][0].fill(-Bricks<N>::stride(axis));
+            across[axis][0][0] = links.crossing[axis][0];
+            for (int at = 0; at < N; ++at) {
+                const int outside =
+                    at == last ? links.crossing[axis][1] : -brick * Bricks<N>::cells;
+                across[axis][1][at] = at < last ? Bricks<N>::stride(axis) : outside;
+            }
+        }
+    }
+};
+
 template <class Real, int N> class CpuSite {
 public:
     using Lane = Batch<Real>;
     static constexpr int width = width_of<Lane>;
 
-    CpuSite(int brick, unsigned batch, const BrickLinks& links)
-        : brick_(brick), local_(batch * width), links_(links) {}
+    /// `first` is the first lane's cell.
+    CpuSite(int brick, const Int3& first, const CpuSteps<Real, N>& steps)
+        : brick_(brick), first_(first), steps_(steps) {}
 
     [[nodiscard]] int brick() const { return brick_; }
     /// The first lane's place in a field; the others follow it.
-    [[nodiscard]] int index() const { return brick_ * Bricks<N>::cells + static_cast<int>(local_); }
+    [[nodiscard]] int index() const { return brick_ * Bricks<N>::cells + cube_index(first_, N); }
 
     [[nodiscard]] Int3 cell(int lane) const {
-        const unsigned at = local_ | static_cast<unsigned>(lane);
-        const unsigned row = width <= N ? local_ / N : at / N;
-        return {width >= N ? lane % N : static_cast<int>(at % N), static_cast<int>(row % N),
-                static_cast<int>(row / N)};
+        return width <= N ? first_ + along(0, lane) : first_ + Int3{lane % N, lane / N, 0};
     }
 
     [[nodiscard]] Lane coordinate(int axis) const {
-        return load_batch(&cell_tables<Real, N>[axis][local_]);
+        return load_batch(
+            &cell_tables<Real, N>[axis][axis == 0 ? first_[0] : cube_index(first_, N)]);
     }
     /// 0 on red cells and 1 on black ones.
-    [[nodiscard]] Lane parity() const { return load_batch(&cell_tables<Real, N>[3][local_]); }
+    [[nodiscard]] Lane parity() const {
+        return load_batch(&cell_tables<Real, N>[3][cube_index(first_, N)]);
+    }
 
-    [[nodiscard]] Lane load(const Real* field) const { return load_batch(field + index()); }
-    void store(Real* field, const Lane& value) const { store_batch(field + index(), value); }
+    [[nodiscard]] Lane load(const Real* field) const { return load_batch(field + place()); }
+    void store(Real* field, const Lane& value) const { store_batch(field + place(), value); }
 
     /// The neighbours at the low (0) or high (1) end of an axis.
     [[nodiscard]] Lane load(const Real* field, int axis, int end) const {
         const int stride = Bricks<N>::stride(axis);
-        const int inside = end == 0 ? -stride : stride;
-        const int outside = links_.crossing[axis][end];
-        const int edge = end == 0 ? 0 : links_.last[axis];
-        const Real* here = field + index();
         if (stride >= width) {
-            const int at = cell(0)[axis];
-            return load_batch(end == 1 && at > edge ? field
-                                                    : here + (at == edge ? outside : inside));
+            return load_batch(field + (place() + steps_.across[axis][end][first_[axis]]));
         }
         // Both loads reach into cells that they then discard; allocations are padded for that.
+        const Real* here = field + place();
+        const Lane inside = load_batch(end == 0 ? here - stride : here + stride);
+        const Lane outside = load_batch(here + steps_.links.crossing[axis][end]);
         const Lane at = coordinate(axis);
-        const Lane value =
-            select(at == lanes<Lane>(edge), load_batch(here + outside), load_batch(here + inside));
-        return end == 0 ? value : select(at > lanes<Lane>(edge), lanes<Lane>(0), value);
+        const Lane edge = lanes<Lane>(end == 0 ? 0 : steps_.links.last[axis]);
+        return either(end == 0 ? at > edge : at < edge, inside, at == edge, outside);
     }
 
 private:
+    [[nodiscard]] std::ptrdiff_t place() const {
+        return std::ptrdiff_t{brick_} * Bricks<N>::cells + first_[0] +
+               std::ptrdiff_t{N} * first_[1] + std::ptrdiff_t{N} * N * first_[2];
+    }
+
+    /// Zero where neither mask holds.
+    template <class Mask>
+    static Lane either(const Mask& use_a, const Lane& a, const Mask& use_b, const Lane& b) {
+        const Lane zero = lanes<Lane>(0);
+        if constexpr (sizeof(Lane) == 64) { // Masks are free there.
+            return select(use_a, a, select(use_b, b, zero));
+        }
+        return select(use_a, a, zero) | select(use_b, b, zero);
+    }
+
     int brick_;
-    unsigned local_;
-    const BrickLinks& links_;
+    Int3 first_;
+    const CpuSteps<Real, N>& steps_;
 };
+
+template <class Real, int N, class Visit>
+void for_sites(const Bricks<N>& bricks, int brick, const Visit& visit) {
+    constexpr int width = CpuSite<Real, N>::width;
+    const CpuSteps<Real, N> steps(bricks.links[brick], brick);
+    for (int z = 0; z < N; ++z) {
+        UNDINE_KEEP_ROLLED
+        for (int y = 0; y < N; y += std::max(width / N, 1)) {
+            UNDINE_KEEP_ROLLED
+            for (int x = 0; x < N; x += width) {
+                visit(CpuSite<Real, N>(brick, {x, y, z}, steps));
+            }
+        }
+    }
+}
 
 template <class Real> class CpuParticles {
 public:

@@ -50,6 +50,14 @@ struct RecordRuns {
     }
 };
 
+template <class Real> struct Permute {
+    const std::uint32_t* order;
+    const Real* from;
+    Real* to;
+
+    UNDINE_HD void operator()(std::size_t i) const { to[i] = from[order[i]]; }
+};
+
 /// A `Runtime` has the static memory functions of a backend, and
 ///
 ///   launch(blocks, program)
@@ -149,6 +157,12 @@ public:
         map(stage, count + 1,
             RecordRuns{sorted, places_.data(), groups.keys.data(), groups.starts.data()});
         groups.order.resize(groups.starts.read(runs - 1));
+    }
+
+    template <class Real>
+    void permute(StageName stage, const std::uint32_t* order, std::size_t count, const Real* from,
+                 Real* to) {
+        map(stage, count, Permute<Real>{order, from, to});
     }
 
     std::vector<StageTime> take_times() { return runtime_.take_times(); }

@@ -21,18 +21,14 @@ template <class Real, int N, std::size_t Pairs, class Kernel> struct GatherProgr
     struct Tile {
         const Shared& shared;
 
-        [[nodiscard]] UNDINE_HD std::array<Corners<Real>, 2> corners(int pair,
-                                                                     const Vec3<Real>& base) const {
-            std::array<Corners<Real>, 2> result{};
-            UNDINE_UNROLL
-            for (int corner = 0; corner < 8; ++corner) {
-                const Int3 node = convert<int>(base) + cube_coordinates(corner, 2) +
-                                  Int3{gather_halo, gather_halo, gather_halo};
-                const auto values = shared[pair][cube_index(node, side)];
-                result[0][corner] = values[0];
-                result[1][corner] = values[1];
-            }
-            return result;
+        [[nodiscard]] UNDINE_HD static int locate(const Vec3<Real>& base) {
+            return cube_index(convert<int>(base) + Int3{gather_halo, gather_halo, gather_halo},
+                              side);
+        }
+
+        [[nodiscard]] UNDINE_HD PairEdge<Real> edge(int pair, int place, int y, int z) const {
+            const auto* node = &shared[pair][place + cube_index({0, y, z}, side)];
+            return {node[0][0], node[0][1], node[1][0], node[1][1]};
         }
     };
 
