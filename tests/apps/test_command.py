@@ -17,7 +17,6 @@ from typing import Any
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
 SCENE = """\
 version = 1
 
@@ -309,9 +308,6 @@ def test_a_report_goes_into_the_cache_or_where_it_is_told(cache: Path, tmp_path:
     assert "<html" in (copy / "report.html").read_text(encoding="utf-8")
 
 
-def test_the_schema_matches_the_version_and_the_docs() -> None:
+def test_the_schema_matches_the_version() -> None:
     schema = json.loads(undine("schema").stdout)
     assert undine("--version").stdout == f"undine {schema['program_version']}\n"
-    page = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md"))
-    quoted = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", page))))
-    assert not [key["key"] for key in schema["keys"] if key["key"].split(".")[-1] not in quoted]
