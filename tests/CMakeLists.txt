@@ -102,6 +102,19 @@ target_link_libraries(test_slow PRIVATE undine_emulated_gpu)
 add_test(NAME test_slow COMMAND test_slow)
 set_tests_properties(test_slow PROPERTIES LABELS slow)
 
+# The primitives have a path for each width of lane, and a native build takes only the widest.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64" AND NOT MSVC)
+    foreach(set avx512f sse3)
+        add_executable(test_without_${set} EXCLUDE_FROM_ALL
+            backend/test_primitives.cpp support/emulated_gpu.cpp)
+        target_link_libraries(test_without_${set} PRIVATE undine_test_support undine::undine Boost::context)
+        target_compile_options(test_without_${set} PRIVATE -mno-${set})
+        add_dependencies(test_slow test_without_${set})
+        add_test(NAME test_without_${set} COMMAND test_without_${set})
+        set_tests_properties(test_without_${set} PROPERTIES LABELS slow)
+    endforeach()
+endif()
+
 # Tests of the command and of the source tree. They find the program in $UNDINE.
 if(NOT UNDINE_APPS)
     return()

@@ -45,3 +45,33 @@ def scene(
         "emitter": [fill],
         **tables,
     }
+
+
+def between_walls(gap: float, cells: int, lid_speed: float, **rest: Any) -> Scene:
+    """Weightless liquid between the domain's floor and its lid, which slides along x."""
+    cell = gap / cells
+    return scene(
+        high=(SLAB * cell, SLAB * cell, gap),
+        cell_size=cell,
+        sides={"x": "periodic", "y": "periodic", "z": ["wall", {"velocity": (lid_speed, 0, 0)}]},
+        gravity=(0, 0, 0),
+        fill=box((-FAR, -FAR, 0), (FAR, FAR, gap)),
+        **rest,
+    )
+
+
+def between_plates(gap: float, cells: int, lid_speed: float, **rest: Any) -> Scene:
+    """Liquid between two colliders that cut cells, of which the upper slides along x."""
+    cell = gap / cells
+    return scene(
+        low=(0, 0, -2.25 * cell),
+        high=(SLAB * cell, SLAB * cell, gap + 2.75 * cell),
+        cell_size=cell,
+        sides={"x": "periodic", "y": "periodic"},
+        fill=box((-FAR, -FAR, 0), (FAR, FAR, gap)),
+        collider=[
+            box((-FAR, -FAR, -FAR), (FAR, FAR, 0)),
+            box((-FAR, -FAR, gap), (FAR, FAR, FAR), surface_velocity=(lid_speed, 0, 0)),
+        ],
+        **rest,
+    )

@@ -5,7 +5,7 @@
 #include <undine/bake/passes.hpp>
 #include <undine/bake/point_files.hpp>
 #include <undine/bake/run.hpp>
-#include <undine/io/scene_file.hpp>
+#include <undine/io/cache_scene.hpp>
 #include <undine/surface/recipe.hpp>
 #include <undine/whitewater/recipe.hpp>
 
@@ -18,12 +18,13 @@ struct Stopped : std::exception {};
 /// The plan, and the settings in effect once the presets have had their say.
 Json plan_of(const Job& job, Scene scene) {
     Json plan = detail::plan_json(scene, check(scene, job.precision, job.backend));
-    plan["quality"] = detail::choices(job.quality).at(static_cast<std::size_t>(job.quality));
+    plan["quality"] = detail::word_of(job.quality);
     Scene physical = detail::physical_scene(scene);
     physical.whitewater = detail::foaming::completed_whitewater(physical);
     detail::rescale(physical.whitewater, 1 / detail::scale_factor(scene), 0);
     scene.whitewater = physical.whitewater;
     scene.surface = detail::meshing::completed_surface(scene);
+    scene.numerics = detail::completed_numerics(scene.numerics);
     const Json all = detail::encode_scene(scene);
     for (const char* table : {"liquid", "materials", "numerics", "surface", "whitewater"}) {
         plan["settings"][table] = all[table];
@@ -68,16 +69,6 @@ bool work_on_scene(const Job& job, Channel& channel) {
     }
 }
 
-/// The cache's scene, with the job's settings in place of one table.
-Scene scene_with_settings(const Job& job, const std::string& table) {
-    detail::Node root =
-        detail::parse_json(scene_json(detail::read_manifest(job.cache).scene), "the cache's scene");
-    if (job.settings) {
-        detail::find_member(root, table)->children = job.settings->children;
-    }
-    return detail::DecodedScene(root, job.cache.string()).scene();
-}
-
 bool work_on_cache(const Job& job, Channel& channel) {
     const auto on_progress = [&](int done, int total) {
         if (job.task == Task::whitewater) {
@@ -96,10 +87,12 @@ bool work_on_cache(const Job& job, Channel& channel) {
     try {
         const PassResult result =
             job.task == Task::mesh
-                ? mesh_cache(job.cache, options, scene_with_settings(job, "surface").surface)
+                ? mesh_cache(job.cache, options,
+                             detail::scene_of_cache(job.cache, "surface", job.settings).surface)
             : job.task == Task::whitewater
-                ? whitewater_cache(job.cache, options,
-                                   scene_with_settings(job, "whitewater").whitewater)
+                ? whitewater_cache(
+                      job.cache, options,
+                      detail::scene_of_cache(job.cache, "whitewater", job.settings).whitewater)
                 : detail::run_pass(detail::chosen_frames(CacheReader(job.cache), options, "shown"),
                                    options, make_points);
         for (const Event& warning : result.warnings) {

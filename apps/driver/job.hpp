@@ -11,7 +11,7 @@ namespace undine::driver {
 
 enum class Task : std::uint8_t { run, check, mesh, whitewater, points, clear };
 
-constexpr std::array<std::string_view, 6> choices(Task /*tag*/) {
+constexpr std::array<std::string_view, 6> choices(detail::ChoiceOf<Task> /*tag*/) {
     return {"run", "check", "mesh", "whitewater", "points", "clear"};
 }
 
@@ -110,12 +110,9 @@ private:
                     node, "must be a whole number from 0 to 2,000,000,000");
             value = static_cast<int>(node.number);
         } else if constexpr (std::is_enum_v<T>) {
-            using detail::choices;
-            constexpr auto words = choices(T{});
-            const auto found = std::ranges::find(words, node.string);
-            require(found != words.end(), node,
-                    "unknown value; " + detail::suggestion(node.string, words));
-            value = static_cast<T>(found - words.begin());
+            const std::optional<T> choice = detail::find_choice<T>(node.string);
+            require(choice.has_value(), node, detail::unknown_choice<T>(node.string));
+            value = choice.value_or(value);
         } else {
             require(!node.string.empty(), node, "must be a path");
             value = file_.parent_path() / node.string;

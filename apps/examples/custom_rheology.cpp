@@ -30,7 +30,7 @@ int main() {
     undine::Simulation<float, undine::Cpu> sim{scene};
     sim.advance(0.5);
 
-    const undine::GridView<float> grid = sim.fields();
+    const undine::GridView<float> grid = sim.grid_view();
     const auto top = grid.find({0.004, 0.004, depth - 0.0005});
     const double found = top ? grid.velocity[0][*top] : 0;
     const double scale = density * pull / stress;

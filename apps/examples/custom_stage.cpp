@@ -20,7 +20,7 @@ int main() {
     undine::Callbacks callbacks;
     callbacks.on_substep = [&](const undine::FrameStats& /*so_far*/) { ++substeps; };
     callbacks.on_event = [](const undine::Event& event) { std::cerr << event.message << '\n'; };
-    callbacks.should_stop = [&] { return substeps >= 10'000; };
+    callbacks.stop = [&] { return substeps >= 10'000; };
     undine::Simulation<float, undine::Cpu> sim{scene, callbacks};
     // [callbacks]
 

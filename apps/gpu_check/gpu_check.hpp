@@ -41,8 +41,7 @@ inline std::vector<std::pair<std::string, Scene>> parity_cases(double refinement
         {"host trip", exact},
         {"large", large}};
     for (const ViscosityMode mode : detail::thick_parity_modes) {
-        cases.emplace_back(detail::choices(mode)[static_cast<std::size_t>(mode)],
-                           detail::parity_thick(mode));
+        cases.emplace_back(detail::word_of(mode), detail::parity_thick(mode));
     }
     return cases;
 }

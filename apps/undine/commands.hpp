@@ -5,10 +5,6 @@
 #include <string>
 #include <vector>
 
-namespace undine {
-struct Scene;
-} // namespace undine
-
 namespace undine::app {
 
 struct SceneArguments {
@@ -57,8 +53,6 @@ struct ReportArguments {
 
 /// A wrong path is a mistake on the command line, unlike a cache that is damaged.
 void require_cache(const std::string& cache);
-/// A cache's scene, with overrides that may change only one of its tables.
-Scene scene_of_cache(const PassArguments& arguments, const std::string& table);
 
 void run_command(const RunArguments& arguments);
 void check_command(const CheckArguments& arguments);

@@ -4,7 +4,7 @@
 
 #include <undine/bake/export.hpp>
 #include <undine/bake/passes.hpp>
-#include <undine/io/files.hpp>
+#include <undine/io/cache_scene.hpp>
 
 #include <charconv>
 #include <iostream>
@@ -61,11 +61,12 @@ std::string folder_in(const PassArguments& arguments, const char* name) {
 } // namespace
 
 void mesh_command(const PassArguments& arguments) {
-    with_progress(arguments, "Meshed", folder_in(arguments, "surface"),
-                  [&](const PassOptions& options) {
-                      return mesh_cache(arguments.cache, options,
-                                        scene_of_cache(arguments, "surface").surface);
-                  });
+    with_progress(
+        arguments, "Meshed", folder_in(arguments, "surface"), [&](const PassOptions& options) {
+            return mesh_cache(
+                arguments.cache, options,
+                detail::scene_of_cache(arguments.cache, "surface", arguments.overrides).surface);
+        });
 }
 
 void whitewater_command(const PassArguments& arguments) {
@@ -73,21 +74,18 @@ void whitewater_command(const PassArguments& arguments) {
         if (arguments.frames && arguments.frames->find(':') == std::string::npos) {
             options.first_frame.reset();
         }
-        return whitewater_cache(arguments.cache, options,
-                                scene_of_cache(arguments, "whitewater").whitewater);
+        return whitewater_cache(
+            arguments.cache, options,
+            detail::scene_of_cache(arguments.cache, "whitewater", arguments.overrides).whitewater);
     });
 }
 
 void export_command(const ExportArguments& arguments) {
-    // The parser has already checked the words.
-    const auto named = []<class Enum>(Enum tag, std::string_view word) {
-        const auto known = detail::choices(tag);
-        return static_cast<Enum>(std::ranges::find(known, word) - known.begin());
-    };
     with_progress(arguments.pass, "Exported", arguments.folder, [&](const PassOptions& options) {
         return export_cache(arguments.pass.cache, arguments.folder,
-                            named(ExportContent{}, arguments.what),
-                            named(ExportFormat{}, arguments.format), options);
+                            detail::choice_named<ExportContent>("--what", arguments.what),
+                            detail::choice_named<ExportFormat>("--format", arguments.format),
+                            options);
     });
 }
 

@@ -5,7 +5,6 @@
 
 #include <undine/bake/plan_json.hpp>
 #include <undine/bake/run.hpp>
-#include <undine/io/manifest.hpp>
 #include <undine/io/scene_file.hpp>
 #include <undine/io/schema.hpp>
 #include <undine/scene/scale.hpp>
@@ -49,7 +48,8 @@ void with_scene(const SceneArguments& arguments, const auto& work) {
     }
     const detail::DecodedScene decoded = detail::load_scene(arguments.file, overrides);
     try {
-        work(at_quality(decoded.scene(), detail::choice_named<Quality>(arguments.quality)));
+        work(at_quality(decoded.scene(),
+                        detail::choice_named<Quality>("--quality", arguments.quality)));
     } catch (const SceneError& error) {
         throw decoded.locate(error);
     }
@@ -86,14 +86,16 @@ std::string plan_text(const Scene& scene, const BakePlan& plan) {
         "voxel size  {:.6g} m\n"
         "frames      0 to {}, {:.6g} s at {:.6g} fps\n"
         "particles   about {:.0f}\n"
+        "cells       about {:.0f} active\n"
+        "viscosity   {}\n"
         "memory      about {}\n"
         "on a GPU    about {} on the device and {} on the host, {} of it pinned\n"
         "cache       about {}\n",
         cells[0], cells[1], cells[2], plan.grid.cell_size, scene.time.frames,
-        scene.time.frames / scene.time.fps, scene.time.fps, plan.particles,
-        detail::bytes_text(plan.memory_bytes), detail::bytes_text(plan.on_gpu.device_bytes),
-        detail::bytes_text(plan.on_gpu.host_bytes), detail::bytes_text(plan.on_gpu.pinned_bytes),
-        detail::bytes_text(plan.cache_bytes));
+        scene.time.frames / scene.time.fps, scene.time.fps, plan.particles, plan.active_cells,
+        detail::name_in_effect(plan.viscosity_mode), detail::bytes_text(plan.memory_bytes),
+        detail::bytes_text(plan.on_gpu.device_bytes), detail::bytes_text(plan.on_gpu.host_bytes),
+        detail::bytes_text(plan.on_gpu.pinned_bytes), detail::bytes_text(plan.cache_bytes));
     for (const MeshSummary& mesh : list_meshes(scene)) {
         lines += fmt::format("mesh        {}: {}, from ({:.6g}) to ({:.6g})\n", mesh.file,
                              counted(mesh.triangles, "triangle"), fmt::join(mesh.bounds.min, ", "),
@@ -120,21 +122,6 @@ std::string outcome_text(const RunResult& result, const std::string& cache, doub
 
 } // namespace
 
-Scene scene_of_cache(const PassArguments& arguments, const std::string& table) {
-    const std::string stored = scene_json(detail::read_manifest(arguments.cache).scene);
-    // Parsing comes first, since it suggests the right spelling.
-    const detail::DecodedScene decoded =
-        detail::parse_scene(stored, "scene.json", arguments.overrides);
-    for (const std::string& assignment : arguments.overrides) {
-        if (detail::trimmed(assignment.substr(0, assignment.find_first_of(".="))) != table) {
-            throw UsageError(
-                fmt::format("--set {}: only keys of [{}] can be changed here; the others are baked",
-                            assignment, table));
-        }
-    }
-    return decoded.scene();
-}
-
 void run_command(const RunArguments& arguments) {
     with_scene(arguments.scene, [&](const Scene& scene) {
         Progress progress("frame");
@@ -146,17 +133,17 @@ void run_command(const RunArguments& arguments) {
         const auto on_event = [&](const Event& event) {
             progress.note("undine: " + detail::name_of(event.severity) + ": " + event.message);
         };
-        const RunResult result =
-            run(scene, arguments.cache,
-                {.backend = detail::choice_named<BackendChoice>(arguments.scene.backend),
-                 .precision = detail::choice_named<Precision>(arguments.scene.precision),
-                 .threads = arguments.threads,
-                 .overwrite = arguments.overwrite,
-                 .resume = arguments.resume,
-                 .restart_from = arguments.restart_from,
-                 .on_frame = on_frame,
-                 .on_event = on_event,
-                 .stop = stop_signalled});
+        const RunResult result = run(
+            scene, arguments.cache,
+            {.backend = detail::choice_named<BackendChoice>("--backend", arguments.scene.backend),
+             .precision = detail::choice_named<Precision>("--precision", arguments.scene.precision),
+             .threads = arguments.threads,
+             .overwrite = arguments.overwrite,
+             .resume = arguments.resume,
+             .restart_from = arguments.restart_from,
+             .on_frame = on_frame,
+             .on_event = on_event,
+             .stop = stop_signalled});
         progress.finish(outcome_text(result, arguments.cache, progress.elapsed_seconds()));
         if (result.stopped) {
             end_by_signal();
@@ -167,8 +154,8 @@ void run_command(const RunArguments& arguments) {
 void check_command(const CheckArguments& arguments) {
     with_scene(arguments.scene, [&](const Scene& scene) {
         const BakePlan plan =
-            check(scene, detail::choice_named<Precision>(arguments.scene.precision),
-                  detail::choice_named<BackendChoice>(arguments.scene.backend));
+            check(scene, detail::choice_named<Precision>("--precision", arguments.scene.precision),
+                  detail::choice_named<BackendChoice>("--backend", arguments.scene.backend));
         std::cout << (arguments.json ? detail::json_text(detail::plan_json(scene, plan), 2)
                                      : plan_text(scene, plan));
     });

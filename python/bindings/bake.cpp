@@ -4,8 +4,7 @@
 #include <undine/bake/export.hpp>
 #include <undine/bake/passes.hpp>
 #include <undine/bake/run.hpp>
-#include <undine/io/manifest.hpp>
-#include <undine/io/scene_file.hpp>
+#include <undine/io/cache_scene.hpp>
 #include <undine/io/stats_table.hpp>
 
 namespace undine::python {
@@ -18,8 +17,8 @@ std::string events_text(const std::vector<Event>& events) {
 }
 
 std::string check_scene(const Scene& scene, std::string_view precision, std::string_view backend) {
-    return events_text(check(scene, named<Precision>("precision", precision),
-                             named<BackendChoice>("backend", backend))
+    return events_text(check(scene, choice_named<Precision>("precision", precision),
+                             choice_named<BackendChoice>("backend", backend))
                            .warnings);
 }
 
@@ -29,8 +28,8 @@ void run_bake(const Scene& scene, const Path& cache, std::string_view precision,
               const nb::callable& on_events) {
     Interruption interruption;
     const RunOptions options{
-        .backend = named<BackendChoice>("backend", backend),
-        .precision = named<Precision>("precision", precision),
+        .backend = choice_named<BackendChoice>("backend", backend),
+        .precision = choice_named<Precision>("precision", precision),
         .threads = threads,
         .overwrite = overwrite,
         .resume = resume,
@@ -60,27 +59,25 @@ PassOptions pass_options(std::optional<int> first, std::optional<int> last, int 
     return {first, last, report, stride, force, threads};
 }
 
-Scene changed_scene(const Path& cache, const std::vector<std::string>& overrides) {
-    const std::string stored = scene_json(detail::read_manifest(cache).scene);
-    return detail::parse_scene(stored, "scene.json", overrides).scene();
-}
-
 std::string mesh_pass(const Path& cache, const PassOptions& options,
                       const std::vector<std::string>& overrides) {
     return events_text(
-        mesh_cache(cache, options, changed_scene(cache, overrides).surface).warnings);
+        mesh_cache(cache, options, detail::scene_of_cache(cache, "surface", overrides).surface)
+            .warnings);
 }
 
 std::string whitewater_pass(const Path& cache, const PassOptions& options,
                             const std::vector<std::string>& overrides) {
     return events_text(
-        whitewater_cache(cache, options, changed_scene(cache, overrides).whitewater).warnings);
+        whitewater_cache(cache, options,
+                         detail::scene_of_cache(cache, "whitewater", overrides).whitewater)
+            .warnings);
 }
 
 std::string export_pass(const Path& cache, const PassOptions& options, const Path& folder,
                         std::string_view what, std::string_view format) {
-    return events_text(export_cache(cache, folder, named<ExportContent>("what", what),
-                                    named<ExportFormat>("format", format), options)
+    return events_text(export_cache(cache, folder, choice_named<ExportContent>("what", what),
+                                    choice_named<ExportFormat>("format", format), options)
                            .warnings);
 }
 

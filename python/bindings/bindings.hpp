@@ -19,22 +19,11 @@
 namespace undine::python {
 
 using namespace nb::literals;
+using detail::choice_named;
 
 void bind_scene(nb::module_& module);
 void bind_simulation(nb::module_& module);
 void bind_bake(nb::module_& module);
 void bind_cache(nb::module_& module);
-
-/// The choice that `word` names. `argument` is for the message.
-template <class Enum> Enum named(std::string_view argument, std::string_view word) {
-    using detail::choices;
-    const auto known = choices(Enum{});
-    const auto found = std::ranges::find(known, word);
-    if (found == known.end()) {
-        throw UsageError(detail::text(argument, ": unknown value \"", word, "\"; ",
-                                      detail::suggestion(word, known)));
-    }
-    return static_cast<Enum>(found - known.begin());
-}
 
 } // namespace undine::python

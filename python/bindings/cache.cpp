@@ -10,7 +10,7 @@ namespace undine::python {
 namespace {
 
 nb::dict cached_particles(const CacheReader& reader, int frame) {
-    return dict_of(without_gil([&] { return reader.read_frame(frame); }));
+    return dict_of(without_gil([&] { return reader.read_particles(frame); }));
 }
 
 nb::dict cached_surface(const CacheReader& reader, int frame) {
@@ -18,7 +18,7 @@ nb::dict cached_surface(const CacheReader& reader, int frame) {
 }
 
 nb::dict cached_field(const CacheReader& reader, int frame, std::string_view name) {
-    const auto field = named<GridField>("field", name);
+    const auto field = choice_named<GridField>("field", name);
     return dict_of(without_gil([&] { return reader.read_field(frame, field); }));
 }
 

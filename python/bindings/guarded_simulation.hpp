@@ -78,7 +78,7 @@ private:
     /// `stop` is only for the pre-roll.
     template <class Sim>
     void start(const Scene& scene, std::istream* saved, const StopRequest& stop) {
-        const Callbacks callbacks{.should_stop = stop};
+        const Callbacks callbacks{.stop = stop};
         auto sim = saved != nullptr ? std::make_unique<Sim>(scene, *saved, callbacks)
                                     : std::make_unique<Sim>(scene, callbacks);
         sim->set_callbacks({});

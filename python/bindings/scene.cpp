@@ -12,19 +12,10 @@ using Overrides = std::vector<std::string>;
 
 /// So that its dict finds them from any folder, and beside files from other folders.
 Scene with_whole_paths(Scene scene, const std::filesystem::path& folder) {
-    const auto complete = [&](auto& asset) {
-        if (asset) {
-            std::ranges::replace(asset->file, '\\', '/');
-            asset->file = std::filesystem::absolute(folder / asset->file).string();
-        }
-    };
-    detail::for_each_object(scene, [&](Object& object, const std::string& /*path*/) {
-        complete(object.mesh);
-        complete(object.mesh_sequence);
+    detail::for_each_asset(scene, [&](auto& asset, const std::string& /*key*/) {
+        std::ranges::replace(asset.file, '\\', '/');
+        asset.file = std::filesystem::absolute(folder / asset.file).string();
     });
-    for (Collider& collider : scene.collider) {
-        complete(collider.friction_texture);
-    }
     return scene;
 }
 
@@ -53,7 +44,7 @@ void bind_scene(nb::module_& module) {
         .def(
             "at_quality",
             [](const Scene& scene, std::string_view quality) {
-                return at_quality(scene, named<Quality>("quality", quality));
+                return at_quality(scene, choice_named<Quality>("quality", quality));
             },
             "quality"_a);
     module.def("read_scene", scene_from_file, "file"_a, "overrides"_a, released);

@@ -13,7 +13,7 @@ namespace {
 std::unique_ptr<GuardedSimulation> start_simulation(const Scene& scene, std::string_view precision,
                                                     std::string_view backend, int threads,
                                                     const std::optional<nb::bytes>& state) {
-    const auto choice = named<BackendChoice>("backend", backend);
+    const auto choice = choice_named<BackendChoice>("backend", backend);
     if (choice == BackendChoice::automatic) {
         throw UsageError(R"(backend: only a bake can choose; give "cpu" or "cuda")");
     }
@@ -21,8 +21,8 @@ std::unique_ptr<GuardedSimulation> start_simulation(const Scene& scene, std::str
     std::istringstream saved(state ? std::string(state->c_str(), state->size()) : "");
     Interruption interruption;
     auto simulation = std::make_unique<GuardedSimulation>(
-        scene, named<Precision>("precision", precision), choice == BackendChoice::cuda, threads,
-        state ? &saved : nullptr, interruption.stop_request());
+        scene, choice_named<Precision>("precision", precision), choice == BackendChoice::cuda,
+        threads, state ? &saved : nullptr, interruption.stop_request());
     interruption.rethrow();
     return simulation;
 }
@@ -71,7 +71,7 @@ nb::dict copy_particles(GuardedSimulation& self) {
 }
 
 nb::dict copy_field(GuardedSimulation& self, std::string_view name) {
-    const auto field = named<GridField>("field", name);
+    const auto field = choice_named<GridField>("field", name);
     return dict_of(self.read([&](auto& sim) { return sim.copy_field(field); }));
 }
 

@@ -4,16 +4,16 @@ from undine import _core
 from undine._bake import run
 from undine._cache import Cache
 from undine._data import (
-    Field,
+    CellField,
     FieldName,
-    Grid,
+    GridSpec,
     Particles,
     ParticleView,
     Precision,
     Stats,
-    Surface,
-    Whitewater,
+    SurfaceMesh,
     WhitewaterKind,
+    WhitewaterParticles,
 )
 from undine._errors import (
     BackendError,
@@ -36,11 +36,11 @@ instruction_set: str = _core.instruction_set()
 __all__ = [
     "BackendError",
     "Cache",
+    "CellField",
     "Error",
-    "Field",
     "FieldName",
     "FileError",
-    "Grid",
+    "GridSpec",
     "Mesher",
     "ParticleView",
     "Particles",
@@ -52,10 +52,10 @@ __all__ = [
     "SolveError",
     "SolverWarning",
     "Stats",
-    "Surface",
+    "SurfaceMesh",
     "UsageError",
-    "Whitewater",
     "WhitewaterKind",
+    "WhitewaterParticles",
     "examples",
     "instruction_set",
     "run",

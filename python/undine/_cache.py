@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Any, Literal
 
 from undine import _core
-from undine._data import Field, FieldName, Particles, Reals, Stats, Surface, Whitewater
+from undine._data import (
+    CellField,
+    FieldName,
+    Particles,
+    Reals,
+    Stats,
+    SurfaceMesh,
+    WhitewaterParticles,
+)
 from undine._errors import UsageError
 from undine._reporting import progress_bar, report_events
 from undine._scene import PathLike, Scene, assignments
@@ -65,17 +73,17 @@ class Cache:
     def particles(self, frame: int) -> Particles:
         return Particles(**self._reader.particles(frame))
 
-    def field(self, frame: int, name: FieldName) -> Field:
+    def field(self, frame: int, name: FieldName) -> CellField:
         """A grid field that `output.fields` had."""
-        return Field(**self._reader.field(frame, name))
+        return CellField(**self._reader.field(frame, name))
 
-    def surface(self, frame: int) -> Surface:
+    def surface(self, frame: int) -> SurfaceMesh:
         """As `mesh` last made it."""
-        return Surface(**self._reader.surface(frame))
+        return SurfaceMesh(**self._reader.surface(frame))
 
-    def whitewater(self, frame: int) -> Whitewater:
+    def whitewater(self, frame: int) -> WhitewaterParticles:
         """As `add_whitewater` last made it."""
-        return Whitewater(**self._reader.whitewater(frame))
+        return WhitewaterParticles(**self._reader.whitewater(frame))
 
     def stats(self) -> list[Stats]:
         """One row for each frame."""

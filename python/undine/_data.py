@@ -32,14 +32,14 @@ class Particles:
 
 
 @dataclass(eq=False, kw_only=True)
-class Surface(Particles):
+class SurfaceMesh(Particles):
     """Vertices, with what `surface.attributes` names, and closed triangles, wound outward."""
 
     triangles: NDArray[np.uint32]
 
 
 @dataclass(eq=False)
-class Field:
+class CellField:
     """One row for each cell of liquid. A stress has the columns xx, yy, zz, yz, zx and xy."""
 
     centers: Reals
@@ -53,7 +53,7 @@ class WhitewaterKind(IntEnum):
 
 
 @dataclass(eq=False)
-class Whitewater:
+class WhitewaterParticles:
     """`kinds` holds values of `WhitewaterKind`, and a life runs from 1 at birth down to 0."""
 
     positions: Reals
@@ -64,7 +64,7 @@ class Whitewater:
 
 
 @dataclass(frozen=True)
-class Grid:
+class GridSpec:
     """Cell (i, j, k) starts at origin + cell_size * (i, j, k)."""
 
     origin: tuple[float, float, float]

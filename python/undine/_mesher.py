@@ -2,7 +2,7 @@
 
 from undine import _core
 from undine._arguments import numbers
-from undine._data import Particles, Surface
+from undine._data import Particles, SurfaceMesh
 from undine._scene import SceneLike, as_scene
 
 
@@ -12,10 +12,10 @@ class Mesher:
     def __init__(self, scene: SceneLike) -> None:
         self._mesher = _core.Mesher(as_scene(scene)._handle)
 
-    def mesh(self, particles: Particles, time: float = 0.0) -> Surface:
+    def mesh(self, particles: Particles, time: float = 0.0) -> SurfaceMesh:
         """`time` says where the colliders are."""
         arrays = {name: getattr(particles, name) for name in Particles.__dataclass_fields__}
         for name in ("positions", "velocities", "colors"):
             if arrays[name] is not None:
                 arrays[name] = numbers(name, arrays[name], (-1, 3))
-        return Surface(**self._mesher.mesh(float(numbers("time", time, ())), **arrays))
+        return SurfaceMesh(**self._mesher.mesh(float(numbers("time", time, ())), **arrays))

@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 from undine import _core
 from undine._arguments import chosen, numbers
 from undine._data import (
-    Field,
+    CellField,
     FieldName,
-    Grid,
+    GridSpec,
     Particles,
     ParticleView,
     Precision,
     Stats,
-    Surface,
+    SurfaceMesh,
 )
 from undine._errors import SolveError, UsageError
 from undine._mesher import Mesher
@@ -59,8 +59,8 @@ class Simulation:
         return self._scene
 
     @property
-    def grid(self) -> Grid:
-        return Grid(**self._core.grid())
+    def grid(self) -> GridSpec:
+        return GridSpec(**self._core.grid())
 
     @property
     def stats(self) -> Stats:
@@ -104,9 +104,9 @@ class Simulation:
         """The particles without a copy. Until its arrays are gone, advancing is a BufferError."""
         return ParticleView(**self._core.view())
 
-    def field(self, name: FieldName) -> Field:
+    def field(self, name: FieldName) -> CellField:
         """A copy of a grid field that `output.fields` has."""
-        return Field(**self._core.field(name))
+        return CellField(**self._core.field(name))
 
     def probes(self) -> dict[str, float | list[float]]:
         """Each probe's reading, by name. A velocity has three numbers."""
@@ -114,7 +114,7 @@ class Simulation:
         readings = [values if len(values) > 1 else values[0] for values in self._core.probes()]
         return dict(zip(names, readings, strict=True))
 
-    def surface(self) -> Surface:
+    def surface(self) -> SurfaceMesh:
         """Meshes the liquid as it is now."""
         if self._mesher is None or "bodies" in self.stats:
             self._mesher = Mesher(Scene._of(self._core.scene(placed=True)))

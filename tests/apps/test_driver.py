@@ -196,7 +196,7 @@ def test_a_new_bake_drops_the_old_points_and_a_running_one_cannot_be_cleared(tmp
     ("keys", "complaint"),
     [
         ({**BAKE, "version": 2}, "reads version 1"),
-        ({**BAKE, "task": "rnu"}, 'job.json:3: task: unknown value; did you mean "run"?'),
+        ({**BAKE, "task": "rnu"}, 'job.json:3: task: unknown value "rnu"; did you mean "run"?'),
         ({**BAKE, "resum": True}, 'did you mean "resume"?'),
         ({**BAKE, "threads": -1}, "threads: must be a whole number"),
         ({**BAKE, "overwrite": "yes"}, "must be true or false"),

@@ -5,10 +5,10 @@ import json
 import math
 import os
 import struct
-import subprocess
 from pathlib import Path
 
 import pytest
+from test_command import undine
 
 WEDGE = "v 0 0 0\nv 0.5 0 0\nv 0 0.25 0\nv 0 0 {}\nf 1 3 2\nf 1 2 4\nf 2 3 4\nf 3 1 4\n"
 
@@ -21,14 +21,6 @@ needs_openvdb = pytest.mark.skipif(
     not list(Path(os.environ["UNDINE"]).parent.glob("*undine_openvdb*")),
     reason="the program was built without OpenVDB",
 )
-
-
-def undine(*words, status=0):
-    done = subprocess.run(
-        [os.environ["UNDINE"], *map(str, words)], capture_output=True, text=True, timeout=120
-    )
-    assert done.returncode == status, done.stderr
-    return done
 
 
 def scene_with(folder, *colliders):

@@ -2,12 +2,11 @@
 
 import base64
 import json
-import os
 import shutil
-import subprocess
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from test_command import undine
 
 MARKUP = "</script><!--<img src=x onerror='throw 1'>&amp;"
 
@@ -31,14 +30,6 @@ MEASURE = """async (source) => {
     };
     return {width, height, water: find((r, b) => b > r + 50), solid: find((r, b) => r > b + 40)};
 }"""
-
-
-def undine(*arguments, status=0):
-    result = subprocess.run(
-        [os.environ["UNDINE"], *map(str, arguments)], capture_output=True, text=True
-    )
-    assert result.returncode == status, result.stderr
-    return result
 
 
 def box(low, high):

@@ -14,7 +14,8 @@ using namespace test;
 namespace {
 
 using MoreConfigs = decltype(std::tuple_cat(
-    Configs{}, std::tuple<Config<float, Cpu, 4>, Config<double, Cpu, 16>>{}));
+    Configs{},
+    std::tuple<Config<float, Cpu, 4>, Config<float, Cpu, 16>, Config<double, Cpu, 16>>{}));
 
 /// Bins of random sizes, with positions, and with velocities that serve as arbitrary values.
 template <class C> struct Cloud {
@@ -244,7 +245,7 @@ TEMPLATE_LIST_TEST_CASE("permute fetches from near and far", "[backend]", Config
     using Real = RealOf<TestType>;
     constexpr int count = 9001;
     // The longest stride. Between them, batches span each width of window and more.
-    const int stride = GENERATE(1, 2, 3, 5, 8, count);
+    const int stride = GENERATE(1, 2, 3, 5, 8, 9000);
     Random random(2);
     std::vector<Real> values(count);
     std::iota(values.begin(), values.end(), Real{0});

@@ -42,15 +42,12 @@ TEST_CASE("a thinned mesh keeps to its budget, and has no holes") {
     const TriangleMesh mesh = reporting::thinned_mesh(unwelded_square(100, 0), 1000);
     CHECK(mesh.triangles.size() <= 1000);
     CHECK(mesh.triangles.size() > 500);
-    std::vector<rendering::Triangle> triangles;
-    triangles.reserve(mesh.triangles.size());
-    for (const auto& [a, b, c] : mesh.triangles) {
-        triangles.push_back({mesh.vertices.at(a), mesh.vertices.at(b), mesh.vertices.at(c)});
-    }
-    const rendering::TriangleTree tree(triangles);
+    const detail::SortedTriangles sorted(mesh.triangles, mesh.vertices);
     const auto crossings = [&](double x, double y, double reach) {
         int count = 0;
-        tree.for_each_crossing({{x, y, 1}, {0, 0, -1}}, 0, reach, [&](const Vector&) { ++count; });
+        sorted.view(mesh.vertices).for_crossings({x, y, 1}, {x, y, 1 - reach}, 0, [&](auto...) {
+            ++count;
+        });
         return count;
     };
     for (int step = 0; step < 90; ++step) {

@@ -415,10 +415,11 @@ WhitewaterParticles followed(Scene scene, WhitewaterKind kind, const Vector& at,
     scene.time.fps = 100;
     const Particles pool = liquid(in_pool, [&](const Vector&) { return Vector{flow, 0, 0}; });
     Whitewater whitewater(scene);
-    whitewater.state() = {0,
-                          1,
-                          {{convert<float>(at), convert<float>((1 / cell) * velocity), 1,
-                            static_cast<std::uint32_t>(kind)}}};
+    detail::foaming::state_of(whitewater) = {
+        0,
+        1,
+        {{convert<float>(at), convert<float>((1 / cell) * velocity), 1,
+          static_cast<std::uint32_t>(kind)}}};
     while (whitewater.frame() < frames) {
         whitewater.advance_frame(spans_of(pool));
     }

@@ -142,7 +142,7 @@ TEST_CASE("a bake leaves a cache that stands alone", "[bake]") {
     CHECK(cache.program_version() == version);
     CHECK(cache.scene().collider.at(0).sphere.value().radius == 0.125);
     for (const int frame : reported) {
-        CHECK(cache.read_frame(frame).positions.at(0)[0] ==
+        CHECK(cache.read_particles(frame).positions.at(0)[0] ==
               Approx((8.5 + frame) / 16).margin(1e-5));
     }
 
@@ -234,14 +234,14 @@ TEST_CASE("attributes reach the cache and the export, and only colour is rounded
     CHECK(estimate_bake(scene, Precision::float32).cache_bytes == Approx(plain_bytes * 34 / 12));
     bake(scene, scratch.path());
 
-    const Particles particles = CacheReader(scratch.path()).read_frame(0);
+    const Particles particles = CacheReader(scratch.path()).read_particles(0);
     const std::uint64_t id = 70002 * id_radix - 1;
     CHECK(particles.ids == std::vector{id});
     CHECK(particles.ages == std::vector<double>{1234.567F});
     CHECK(particles.sources == std::vector{70003});
     CHECK(length(particles.colors.at(0) - Vector{1, 0.3, 0}) < 2e-5);
 
-    export_ply(scratch.path(), scratch.path());
+    export_cache(scratch.path(), scratch.path(), ExportContent::particles, ExportFormat::ply);
     const std::string ply = read_file(scratch / "particles_0000.ply");
     REQUIRE_THAT(ply,
                  ContainsSubstring("vz\nproperty double id\nproperty float age\nproperty float "
@@ -266,7 +266,10 @@ TEST_CASE("a reader skips a row that is half written, and names a damaged file",
     append_line(scratch / "probes.csv", "\n");
     CHECK_THROWS_WITH(cache.stats(), ContainsSubstring("stats.jsonl: is damaged: line 3"));
     CHECK_THROWS_WITH(cache.probes(), ContainsSubstring("probes.csv: is damaged: line 4"));
-    CHECK_THROWS_WITH(cache.read_frame(2), ContainsSubstring("frame_0002.undine"));
+    detail::write_file_atomically(scratch / "stats.jsonl", "{\"a\":" + std::string(99999, '[') +
+                                                               std::string(99999, ']') + "}\n");
+    CHECK_THROWS_WITH(cache.stats(), ContainsSubstring("stats.jsonl: is damaged: line 1"));
+    CHECK_THROWS_WITH(cache.read_particles(2), ContainsSubstring("frame_0002.undine"));
 
     write_file_atomically(scratch / "cache.json",
                           R"({"format":"undine cache","format_version":2})");
@@ -341,7 +344,7 @@ TEST_CASE("a failure stops a bake, and the frames before it are whole", "[bake]"
     }
     const CacheReader cache(scratch.path());
     CHECK(cache.stats().size() == static_cast<std::size_t>(failing));
-    CHECK(cache.read_frame(failing - 1).positions.size() == 1);
+    CHECK(cache.read_particles(failing - 1).positions.size() == 1);
 }
 
 TEST_CASE("a bake gets the threads that it asks for, even beyond the cores", "[bake]") {
@@ -384,7 +387,8 @@ TEST_CASE("an export writes the frames asked for, in a type that holds them", "[
     Scene scene = small_scene(3);
     const auto exported = [&](Precision precision) {
         bake(scene, scratch / "cache", {.precision = precision, .overwrite = true});
-        export_ply(scratch / "cache", scratch / "ply", {.first_frame = 1, .last_frame = 2});
+        export_cache(scratch / "cache", scratch / "ply", ExportContent::particles,
+                     ExportFormat::ply, {.first_frame = 1, .last_frame = 2});
         CHECK(std::distance(fs::directory_iterator(scratch / "ply"), {}) == 2);
         const std::string ply = read_file(scratch / "ply/particles_0002.ply");
         return ply.substr(ply.find("end_header\n") + 11);
@@ -394,7 +398,8 @@ TEST_CASE("an export writes the frames asked for, in a type that holds them", "[
         REQUIRE(vertex.size() == 6 * sizeof(float));
         CHECK(load_unaligned<float>(vertex, 0) == Approx(10.5 / 16).margin(1e-5));
         CHECK(load_unaligned<float>(vertex, 3) == Approx(3));
-        CHECK_THROWS_WITH(export_ply(scratch / "cache", scratch / "ply", {.last_frame = 4}),
+        CHECK_THROWS_WITH(export_cache(scratch / "cache", scratch / "ply", ExportContent::particles,
+                                       ExportFormat::ply, {.last_frame = 4}),
                           ContainsSubstring("holds frames 0:3"));
     }
     SECTION("far from it") {

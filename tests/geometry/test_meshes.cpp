@@ -155,10 +155,11 @@ TEST_CASE("keyframes are joined along the arc, through whole turns, and held", "
     CHECK_THROWS_WITH(Simulation<float>{flattened}, ContainsSubstring("keyframes[1].scale"));
 
     // A third of a turn about the diagonal, as angles and as a matrix.
-    const Pose as_matrix{
+    const PoseKeyframe as_matrix{
         .time = 2,
         .matrix = Matrix{{{0, 0, 1, 0.1}, {1, 0, 0, 0.1}, {0, 1, 0, 0.1}, {0, 0, 0, 1}}}};
-    for (const Pose& end : {Pose{.time = 2, .rotate = Vector{90, 0, 90}}, as_matrix}) {
+    for (const PoseKeyframe& end :
+         {PoseKeyframe{.time = 2, .rotate = Vector{90, 0, 90}}, as_matrix}) {
         ball_on_arm.keyframes[1] = end;
         CHECK(largest_difference(centre_at(1.5), (4.0 / 3) * Vector{2, 2, -1}) < 1e-9);
         CHECK(largest_difference(centre_at(9), Vector{0, 4, 0}) < 1e-9);

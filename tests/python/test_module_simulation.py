@@ -45,7 +45,7 @@ def test_a_blob_falls_as_gravity_says(precision):
     assert particles.positions.shape == (stats["particles"], 3)
     assert particles.velocities.mean(axis=0) == pytest.approx([0, 0, -9.81 * sim.time], abs=1e-3)
     assert particles.ids is None
-    assert sim.grid == undine.Grid((1, 0, 0), 1 / 16, (16, 8, 8))
+    assert sim.grid == undine.GridSpec((1, 0, 0), 1 / 16, (16, 8, 8))
 
 
 def test_fields_and_probes_show_a_pool_s_pressure():

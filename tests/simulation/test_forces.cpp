@@ -187,6 +187,8 @@ TEST_CASE("each diagnostic appears when it should, and only then", "[scale]") {
     CHECK(warns(after([](Scene& s) { s.liquid.surface_tension = 200; }), "capillary"));
     Scene thick = after([](Scene& s) { s.liquid.viscosity = 1; });
     CHECK(estimate(thick).warnings.empty());
+    CHECK(estimate(usual).viscosity_mode == ViscosityMode::automatic);
+    CHECK(estimate(thick).viscosity_mode == ViscosityMode::stokes);
     thick.materials["spare"] = {};
     CHECK(warns(thick, "unused_material"));
     thick.numerics.viscosity_mode = ViscosityMode::simple;
@@ -196,5 +198,13 @@ TEST_CASE("each diagnostic appears when it should, and only then", "[scale]") {
     CHECK(warns(after([](Scene& s) { s.scale = {ScaleBehavior::cinematic, 0.03}; }),
                 "extreme_scale"));
     CHECK(warns(after([](Scene& s) { s.collider[0].surface_velocity = {1, 0, 0}; }), "no_grip"));
+    Scene painted = usual;
+    TriangleMesh mesh = box_mesh({20, 4, 0}, {28, 12, 8});
+    mesh.values.assign(mesh.vertices.size(), 1);
+    painted.collider[0] = of_mesh<Collider>(mesh);
+    painted.collider[0].friction_from_vertices = true;
+    CHECK(warns(painted, "no_grip"));
+    painted.collider[0].friction = 0.5;
+    CHECK(estimate(painted).warnings.empty());
     CHECK(warns(after([](Scene& s) { s.emitter[0].mode = EmitterMode::inflow; }), "idle_inflow"));
 }

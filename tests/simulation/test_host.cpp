@@ -49,7 +49,7 @@ TEST_CASE("views show particles and fields in place", "[host]") {
     sim.particles().for_each([&](std::size_t i, const Vector& at) { positions[i] = at; });
     CHECK(positions == copy.positions);
 
-    const GridView<float> grid = sim.fields();
+    const GridView<float> grid = sim.grid_view();
     const std::size_t deep = grid.find(cell * Vector{17.2, 3.9, 1.1}).value_or(grid.count);
     REQUIRE(deep < grid.count);
     CHECK(length(grid.cell_center(deep) - cell * Vector{17.5, 3.5, 1.5}) < 1e-12);
@@ -215,7 +215,7 @@ TEST_CASE("each stage can be replaced", "[host]") {
         std::ranges::fill(context.faces[0], 0.125F);
     });
     sim.advance(0.01);
-    CHECK(sim.fields().pressure[0] == Approx(7));
+    CHECK(sim.grid_view().pressure[0] == Approx(7));
     const Vector centre = mean_of(sim.copy_particles().positions);
     CHECK(length((1 / cell) * centre - Vector{4.125, 4, 10}) < 0.03);
     sim.replace_stage(Stage::advection, [](const StageContext<float>& context) {
@@ -278,7 +278,7 @@ TEST_CASE("callbacks tell of each substep and each event once, and can stop", "[
     Hosted sim{scene,
                {.on_substep = [&](const FrameStats&) { ++substeps; },
                 .on_event = [&](const Event& event) { codes.push_back(event.code); },
-                .should_stop = [] { return true; }}};
+                .stop = [] { return true; }}};
     CHECK((sim.partway() && substeps == 1));
     while (sim.stats().frame < 2) {
         sim.advance_frame();

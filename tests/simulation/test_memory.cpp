@@ -148,20 +148,21 @@ TEST_CASE("memory that is off holds nothing and changes no byte", "[memory]") {
 }
 
 TEST_CASE("a liquid's own keys override its preset", "[material]") {
-    const Liquid honey =
-        completed({.preset = LiquidPreset::honey, .viscosity = 0.5, .surface_tension = 0});
+    const Liquid honey = with_preset_applied(
+        {.preset = LiquidPreset::honey, .viscosity = 0.5, .surface_tension = 0});
     CHECK(honey.density == 1420);
     CHECK(honey.surface_tension == 0);
     CHECK(!honey.dynamic_viscosity);
 
     Liquid paste{.preset = LiquidPreset::toothpaste, .rheology = {.model = RheologyModel::bingham}};
-    CHECK(completed(paste).rheology.yield_stress == 200);
-    CHECK(!completed(paste).rheology.flow_index);
+    CHECK(with_preset_applied(paste).rheology.yield_stress == 200);
+    CHECK(!with_preset_applied(paste).rheology.flow_index);
     paste.rheology.model = RheologyModel::newtonian;
-    CHECK(!completed(paste).rheology.consistency);
-    CHECK(completed(completed(paste)).dynamic_viscosity->value == 100);
+    CHECK(!with_preset_applied(paste).rheology.consistency);
+    CHECK(with_preset_applied(with_preset_applied(paste)).dynamic_viscosity->value == 100);
 
-    const Liquid slime = completed({.preset = LiquidPreset::slime, .memory = {.modulus = 5}});
+    const Liquid slime =
+        with_preset_applied({.preset = LiquidPreset::slime, .memory = {.modulus = 5}});
     CHECK(!slime.memory.relaxation_time);
     CHECK(slime.memory.polymer_ratio > 0.9);
 }
@@ -172,7 +173,7 @@ TEST_CASE("a preset alone bakes as its values do, at any scale", "[memory]") {
     scene.scale = {ScaleBehavior::cinematic, 16 * cell};
     scene.liquid.preset = preset;
     const Particles named = bake(scene, 1);
-    scene.liquid = completed(scene.liquid);
+    scene.liquid = with_preset_applied(scene.liquid);
     scene.liquid.preset.reset();
     CHECK(bake(scene, 1).velocities == named.velocities);
     scene.liquid = {};

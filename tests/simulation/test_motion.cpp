@@ -122,6 +122,20 @@ TEST_CASE("pinched liquid stays on its own side of a cup", "[motion]") {
     }
 }
 
+TEST_CASE("contacts are counted, and liquid without a way out is reported", "[contact]") {
+    Scene scene = tank({8, 8, 16}, {box<Emitter>({0, 0, 0}, {8, 8, 2})},
+                       {box<Collider>({-1, -1, 6}, {9, 9, 40})});
+    CHECK(first_frame(scene).contacts.touching == 0);
+
+    // A lid that fills the tank, and goes through its floor within the frame.
+    scene.collider[0] = moving(scene.collider[0], {0, 0, -7}, 1.0 / 24);
+    const FrameStats crushed = first_frame(scene);
+    CHECK(crushed.contacts.touching > 0);
+    CHECK(crushed.contacts.touching <= crushed.particles);
+    CHECK(crushed.contacts.trapped == crushed.particles);
+    CHECK(has_event(crushed, "trapped"));
+}
+
 TEST_CASE("what goes on behind a thin wall leaves a pool at rest", "[motion]") {
     Scene scene = tank({20, 8, 12}, {box<Emitter>({0, 0, 0}, {8.3, 8, 6})},
                        {sheet({8.3, -1, -1}, {0, 10, 0}, {0, 0, 14})});

@@ -90,6 +90,16 @@ TEST_CASE("an inflow that overfills the domain is reported", "[sources]") {
     CHECK(has_event(first_frame(scene), "overfull"));
 }
 
+TEST_CASE("the seed chooses the points of an inflow with a rate", "[sources]") {
+    Scene scene = weightless({8, 8, 8}, {inflow(ball<Emitter>({4, 4, 4}, 2), {})});
+    scene.emitter[0].rate = 1e-4;
+    const Particles first = bake(scene, 1);
+    scene.particles.seed += 1;
+    const Particles second = bake(scene, 1);
+    CHECK(first.positions.size() == second.positions.size());
+    CHECK((first.positions != second.positions));
+}
+
 TEST_CASE("an inflow starts, stops, and follows a keyframed velocity", "[sources]") {
     Scene scene =
         weightless({60, 12, 12}, {inflow(of_mesh<Emitter>(box_mesh({2, 4, 4}, {4, 8, 8})), {})});

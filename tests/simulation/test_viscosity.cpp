@@ -253,6 +253,7 @@ TEST_CASE("multigrid needs hardly more iterations on a finer grid", "[viscosity]
             .tolerance = 1e-4, .max_iterations = 5000, .preconditioner = preconditioner};
         const FrameStats stats = first_frame(scene);
         CHECK(stats.retries == 0);
+        CHECK(stats.viscosity_route.starts_with(detail::word_of(preconditioner)));
         return stats.viscosity_iterations;
     };
     const double coarse = iterations(12, ViscosityPreconditioner::multigrid);

@@ -298,7 +298,8 @@ private:
         if (!chance(0.4)) {
             return;
         }
-        Pose pose{random_(-1, 1) / scene_.time.fps, object.scale, object.rotate, object.translate};
+        PoseKeyframe pose{random_(-1, 1) / scene_.time.fps, object.scale, object.rotate,
+                          object.translate};
         const int axis = one_of({0, 1, 2});
         for (int key = 0; key < 3; ++key) {
             object.keyframes.push_back(pose);

@@ -10,9 +10,9 @@ namespace test {
 // The objects are those of a `RandomScene`: centred, and placed by all three parts of a pose.
 
 inline Vector pose_part(const Object& object, std::optional<Vector> Object::* own,
-                        std::optional<Vector> Pose::* keyed, double time) {
+                        std::optional<Vector> PoseKeyframe::* keyed, double time) {
     Animated<Vector> part{*(object.*own)};
-    for (const Pose& pose : object.keyframes) {
+    for (const PoseKeyframe& pose : object.keyframes) {
         part.keyframes.push_back({pose.time, *(pose.*keyed)});
     }
     return part.at(time);
@@ -31,16 +31,16 @@ inline Vector half_size_of(const Object& object, int frame) {
 
 /// `p` in the frame in which the shape is written.
 inline Vector in_own_frame(const Object& object, Vector p, double time) {
-    p = p - pose_part(object, &Object::translate, &Pose::translate, time);
+    p = p - pose_part(object, &Object::translate, &PoseKeyframe::translate, time);
     const Vector angles =
-        (std::numbers::pi / 180) * pose_part(object, &Object::rotate, &Pose::rotate, time);
+        (std::numbers::pi / 180) * pose_part(object, &Object::rotate, &PoseKeyframe::rotate, time);
     for (const int axis : {2, 1, 0}) {
         double& u = p[(axis + 1) % 3];
         double& v = p[(axis + 2) % 3];
         std::tie(u, v) = std::pair{u * std::cos(angles[axis]) + v * std::sin(angles[axis]),
                                    v * std::cos(angles[axis]) - u * std::sin(angles[axis])};
     }
-    const Vector scale = pose_part(object, &Object::scale, &Pose::scale, time);
+    const Vector scale = pose_part(object, &Object::scale, &PoseKeyframe::scale, time);
     return {p[0] / scale[0], p[1] / scale[1], p[2] / scale[2]};
 }
 
@@ -49,7 +49,7 @@ inline bool is_in_solid(const Collider& collider, const Vector& point, const Fra
                         double grown = 0) {
     Vector size = half_size_of(collider, when.frame);
     Vector p = in_own_frame(collider, point, when.time);
-    const Vector scale = pose_part(collider, &Object::scale, &Pose::scale, when.time);
+    const Vector scale = pose_part(collider, &Object::scale, &PoseKeyframe::scale, when.time);
     for (int axis = 0; axis < 3; ++axis) {
         size[axis] += (collider.invert ? -grown : grown) / std::abs(scale[axis]);
         p[axis] = size[axis] > 0 ? std::abs(p[axis]) / size[axis] : 2;

@@ -7,14 +7,13 @@ import numpy as np
 from validation.bake import Array, Bake, Scene
 from validation.case import Case, Curve, Measurement, Tolerance
 from validation.measures import bin_means, rms_error
-from validation.scenes import FAR, SLAB, box, scene
+from validation.scenes import between_plates, between_walls
 
 GAP = 0.04
 SPEED = 0.05
 VISCOSITY = 0.004
 DIFFUSION_TIME = GAP**2 / VISCOSITY
 LIQUID = {"viscosity": VISCOSITY, "friction": 1}
-BETWEEN_PLATES = box((-FAR, -FAR, 0), (FAR, FAR, GAP))
 
 
 def exact_speed(height: Array, time: float) -> Array:
@@ -37,15 +36,12 @@ def compare(bake: Bake, frame: int) -> tuple[float, Curve]:
 
 
 def steady_scene(cells: int) -> Scene:
-    cell = GAP / cells
-    return scene(
-        high=(SLAB * cell, SLAB * cell, GAP),
-        cell_size=cell,
-        sides={"x": "periodic", "y": "periodic", "z": ["wall", {"velocity": (SPEED, 0, 0)}]},
+    return between_walls(
+        GAP,
+        cells,
+        SPEED,
         seconds=2 * DIFFUSION_TIME,
         frames=1,
-        gravity=(0, 0, 0),
-        fill=BETWEEN_PLATES,
         liquid=LIQUID,
         numerics={"substeps": 40},
     )
@@ -57,21 +53,14 @@ def measure_steady(bake: Bake) -> Measurement:
 
 
 def start_up_scene(cells: int) -> Scene:
-    cell = GAP / cells
-    return scene(
-        low=(0, 0, -2.25 * cell),
-        high=(SLAB * cell, SLAB * cell, GAP + 2.75 * cell),
-        cell_size=cell,
-        sides={"x": "periodic", "y": "periodic"},
+    return between_plates(
+        GAP,
+        cells,
+        SPEED,
         seconds=0.15 * DIFFUSION_TIME,
         frames=5,
         gravity=(0, 0, 0),
-        fill=BETWEEN_PLATES,
         liquid=LIQUID,
-        collider=[
-            box((-FAR, -FAR, -FAR), (FAR, FAR, 0)),
-            box((-FAR, -FAR, GAP), (FAR, FAR, FAR), surface_velocity=(SPEED, 0, 0)),
-        ],
         # Steps are first order, so they shrink with the square of the cell size.
         numerics={"substeps": max(1, cells**2 // 16)},
     )

@@ -7,7 +7,7 @@ import numpy as np
 from validation.bake import Array, Bake, Scene, read_columns
 from validation.case import Case, Curve, Measurement, Tolerance
 from validation.measures import bin_means, rms_error
-from validation.scenes import FAR, SLAB, box, scene
+from validation.scenes import between_plates, between_walls
 
 GAP = 0.04
 DENSITY = 1000.0
@@ -16,7 +16,6 @@ POLYMER_RATIO = 0.75
 RELAXATION_TIME = 0.5
 DRIVE = 0.2
 SHEAR_RATE = 3.0
-BETWEEN_PLATES = box((-FAR, -FAR, 0), (FAR, FAR, GAP))
 
 
 def liquid(viscosity: float) -> dict[str, object]:
@@ -43,21 +42,14 @@ def start_up_speed(height: Array, time: Array | float) -> Array:
 
 
 def start_up_scene(cells: int) -> Scene:
-    cell = GAP / cells
-    return scene(
-        low=(0, 0, -2.25 * cell),
-        high=(SLAB * cell, SLAB * cell, GAP + 2.75 * cell),
-        cell_size=cell,
-        sides={"x": "periodic", "y": "periodic"},
+    return between_plates(
+        GAP,
+        cells,
+        0,
         seconds=4 * RELAXATION_TIME,
         frames=20,
         gravity=(DRIVE, 0, 0),
-        fill=BETWEEN_PLATES,
         liquid=liquid(VISCOSITY),
-        collider=[
-            box((-FAR, -FAR, -FAR), (FAR, FAR, 0)),
-            box((-FAR, -FAR, GAP), (FAR, FAR, FAR)),
-        ],
         # Steps are first order, so they shrink with the square of the cell size.
         numerics={"substeps": max(1, cells**2 // 32)},
     )
@@ -90,16 +82,12 @@ THICK = 0.02
 
 
 def shear_scene(cells: int) -> Scene:
-    cell = GAP / cells
-    lid = {"velocity": (SHEAR_RATE * GAP, 0, 0)}
-    return scene(
-        high=(SLAB * cell, SLAB * cell, GAP),
-        cell_size=cell,
-        sides={"x": "periodic", "y": "periodic", "z": ["wall", lid]},
+    return between_walls(
+        GAP,
+        cells,
+        SHEAR_RATE * GAP,
         seconds=12 * RELAXATION_TIME,
         frames=2,
-        gravity=(0, 0, 0),
-        fill=BETWEEN_PLATES,
         liquid=liquid(THICK),
         output={"fields": ["stress"]},
         numerics={"dt": RELAXATION_TIME / (2 * cells)},

@@ -31,7 +31,7 @@ private:
 };
 
 inline Manifest manifest_of(const Scene& scene, const RunOptions& options, bool on_device) {
-    const auto precision = choices(options.precision)[static_cast<std::size_t>(options.precision)];
+    const auto precision = word_of(options.precision);
     return {.backend = on_device ? "cuda" : "cpu",
             .precision = std::string(precision),
             .scene = scene,

@@ -7,14 +7,7 @@
 
 #include <fmt/format.h>
 
-#include <cstdint>
-
 namespace undine {
-
-enum class Precision : std::uint8_t { float32, float64 };
-
-/// `automatic` takes a GPU if the scene fits it and it agrees with the CPU on a small scene.
-enum class BackendChoice : std::uint8_t { automatic, cpu, cuda };
 
 struct GpuMemory {
     double host_bytes = 0; ///< For the whole process, with the pinned bytes, without CUDA's driver.
@@ -31,6 +24,9 @@ struct BakePlan {
     double cache_bytes = 0; ///< For all frames.
     std::vector<Event> warnings{};
     double splash_bytes = 0; ///< The part of `memory_bytes` needed only if the liquid spreads.
+    // As in `Estimate`.
+    double active_cells = 0;
+    ViscosityMode viscosity_mode = ViscosityMode::automatic;
 };
 
 namespace detail {
@@ -40,12 +36,6 @@ inline constexpr double fixed_memory_bytes = 10e6;
 
 /// What the allocator keeps of freed buffers, as measured with glibc. It returns the large ones.
 inline double heap_slack(double solver_bytes) { return std::min(solver_bytes / 4, 16e6); }
-
-constexpr std::array<std::string_view, 2> choices(Precision /*tag*/) { return {"float", "double"}; }
-
-constexpr std::array<std::string_view, 3> choices(BackendChoice /*tag*/) {
-    return {"auto", "cpu", "cuda"};
-}
 
 /// "1.5 GB", in powers of 1000.
 inline std::string bytes_text(double bytes) {
@@ -81,8 +71,8 @@ inline double geometry_bytes(const Scene& scene) {
 }
 
 inline BakePlan estimate_bake(const Scene& scene, Precision precision) {
-    const std::size_t real_bytes = precision == Precision::float64 ? sizeof(double) : sizeof(float);
-    Estimate solver = estimate(scene, real_bytes);
+    const std::size_t real_bytes = bytes_of_number(precision);
+    Estimate solver = estimate(scene, precision);
     const auto numbers = [&](Attribute attribute, int count) {
         return has_channel(scene.output, attribute) ? count : 0;
     };
@@ -96,16 +86,18 @@ inline BakePlan estimate_bake(const Scene& scene, Precision precision) {
                                    ? snapshot_bytes
                                    : 2 * coded * solver.particles + exact * component_bytes;
     const double pinned = pinned_bytes_for(scene.output, component_bytes);
-    // A GPU's radix sort takes 22 more bytes a particle, and its buffers have an eighth to spare.
-    const double device = 1.125 * (solver.bytes + snapshot_bytes + 22 * solver.particles);
+    // A GPU's radix sort takes 24 more bytes a particle, and its buffers have an eighth to spare.
+    const double device = 1.125 * (solver.memory_bytes + snapshot_bytes + 24 * solver.particles);
     return {.grid = grid_of(scene.domain),
             .particles = solver.particles,
-            .memory_bytes =
-                fixed_memory_bytes + solver.bytes + heap_slack(solver.bytes) + snapshot_bytes,
+            .memory_bytes = fixed_memory_bytes + solver.memory_bytes +
+                            heap_slack(solver.memory_bytes) + snapshot_bytes,
             .on_gpu = {fixed_memory_bytes + snapshot_bytes + pinned, pinned, device},
             .cache_bytes = frame_bytes * (scene.time.frames + 1) + geometry_bytes(scene),
             .warnings = std::move(solver.warnings),
-            .splash_bytes = solver.splash_bytes};
+            .splash_bytes = solver.splash_bytes,
+            .active_cells = solver.active_cells,
+            .viscosity_mode = solver.viscosity_mode};
 }
 
 /// What the process is sure to need. Liquid may stay in its vessel, so a splash refuses no scene.

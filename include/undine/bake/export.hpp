@@ -13,35 +13,21 @@
 
 namespace undine {
 
-using ExportOptions = PassOptions;
-
 /// Writes folder/particles_0000.ply or the like for each frame, replacing files of those names
 /// unless they are up to date. Any number of processes may do so at once.
 UNDINE_SHARED_PASS PassResult export_cache(const std::filesystem::path& cache,
                                            const std::filesystem::path& folder,
                                            ExportContent content, ExportFormat format,
-                                           const ExportOptions& options = {});
+                                           const PassOptions& options = {});
 
 #if defined(UNDINE_DEFINE_PASS_JOBS)
 // NOLINTNEXTLINE(misc-definitions-in-headers)
 UNDINE_SHARED_PASS PassResult export_cache(const std::filesystem::path& cache,
                                            const std::filesystem::path& folder,
                                            ExportContent content, ExportFormat format,
-                                           const ExportOptions& options) {
+                                           const PassOptions& options) {
     return detail::Exporter(cache, folder, content, format).run(options);
 }
 #endif
-
-/// Of the particles.
-inline void export_ply(const std::filesystem::path& cache, const std::filesystem::path& folder,
-                       const ExportOptions& options = {}) {
-    export_cache(cache, folder, ExportContent::particles, ExportFormat::ply, options);
-}
-
-/// Of the particles, with folder/fields_0000.csv for each frame that has grid fields.
-inline void export_csv(const std::filesystem::path& cache, const std::filesystem::path& folder,
-                       const ExportOptions& options = {}) {
-    export_cache(cache, folder, ExportContent::particles, ExportFormat::csv, options);
-}
 
 } // namespace undine

@@ -1,6 +1,8 @@
 // What can be exported, and as what.
 #pragma once
 
+#include <undine/core/choices.hpp>
+
 #include <array>
 #include <cstdint>
 #include <string_view>
@@ -13,11 +15,11 @@ enum class ExportFormat : std::uint8_t { ply, obj, vdb, vtk, usd, csv };
 
 namespace detail {
 
-constexpr std::array<std::string_view, 3> choices(ExportContent /*tag*/) {
+constexpr std::array<std::string_view, 3> choices(ChoiceOf<ExportContent> /*tag*/) {
     return {"particles", "surface", "whitewater"};
 }
 
-constexpr std::array<std::string_view, 6> choices(ExportFormat /*tag*/) {
+constexpr std::array<std::string_view, 6> choices(ChoiceOf<ExportFormat> /*tag*/) {
     return {"ply", "obj", "vdb", "vtk", "usd", "csv"};
 }
 

@@ -16,8 +16,7 @@ public:
     Exporter(const std::filesystem::path& cache, std::filesystem::path folder,
              ExportContent content, ExportFormat format)
         : reader_(cache), folder_(std::move(folder)), content_(content), format_(format),
-          series_{choices(content).at(static_cast<std::size_t>(content)),
-                  extensions.at(static_cast<std::size_t>(format))},
+          series_{word_of(content), extensions.at(static_cast<std::size_t>(format))},
           grid_(grid_of(reader_.scene().domain)),
           far_(float_would_lose_detail(reader_.scene().domain)) {
         std::error_code absent;
@@ -174,7 +173,7 @@ private:
     void write_particles(int frame, std::uint64_t stamp) const {
         const Output& output = reader_.scene().output;
         const bool baked_double = reader_.precision() == "double";
-        Particles particles = reader_.read_frame(frame);
+        Particles particles = reader_.read_particles(frame);
         const std::vector<Attribute> attributes =
             attributes_in(reader_, frame, particles, output.channels);
         write(frame, table_of(std::move(particles), attributes),

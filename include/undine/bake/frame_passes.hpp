@@ -210,7 +210,7 @@ public:
         }
         whitewater_.advance_frame(spans_of(liquid.particles()));
         const double cell = cell_size_of(scene_.domain);
-        write_whitewater_file(path, whitewater_.state(), last_, scene_.domain.min, cell,
+        write_whitewater_file(path, foaming::state_of(whitewater_), last_, scene_.domain.min, cell,
                               cell * scene_.time.scale.at(frame / scene_.time.fps));
         return true;
     }
@@ -259,7 +259,7 @@ private:
         if (stored.provenance().stamp != stamp) {
             throw file_error(path, "has just been replaced by a job with other settings");
         }
-        whitewater_.state() = stored.state();
+        foaming::state_of(whitewater_) = stored.state();
     }
 
     const CacheReader* reader_;

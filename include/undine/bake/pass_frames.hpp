@@ -34,7 +34,7 @@ inline std::vector<Attribute> attributes_in(const CacheReader& reader, int frame
         const bool lacks = counts.at(index) != particles.positions.size();
         if (lacks && !may_lack) {
             throw damaged(frame_path(reader.folder(), frame),
-                          text("it has no ", choices(attribute).at(index), " channel"));
+                          text("it has no ", word_of(attribute), " channel"));
         }
         return lacks;
     });

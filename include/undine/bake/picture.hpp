@@ -34,7 +34,7 @@ inline int most_dramatic_frame(const CacheReader& cache, const std::vector<int>&
     int best = frames.front();
     double most_drama = 0;
     for (const int frame : framing::thinned(frames, most_frames_read)) {
-        if (const double drama = drama_of(cache.read_frame(frame), cache.scene());
+        if (const double drama = drama_of(cache.read_particles(frame), cache.scene());
             drama > most_drama) {
             most_drama = drama;
             best = frame;
@@ -61,7 +61,7 @@ inline void write_picture(const std::filesystem::path& cache, const std::filesys
     }
     const int chosen = frame ? *frame : most_dramatic_frame(reader, frames);
     const Image image = render(reader.with_bodies_placed(reader.scene(), {chosen}),
-                               reader.read_frame(chosen).positions, 1200, 700, chosen);
+                               reader.read_particles(chosen).positions, 1200, 700, chosen);
     detail::write_file_atomically(png, encode_png(image));
 }
 

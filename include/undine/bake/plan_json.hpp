@@ -9,18 +9,14 @@
 
 namespace undine::detail {
 
-/// `word` must be one of its choices.
-template <class Enum> Enum choice_named(std::string_view word) {
-    constexpr auto known = choices(Enum{});
-    return static_cast<Enum>(std::ranges::find(known, word) - known.begin());
-}
-
 inline OrderedJson plan_json(const Scene& scene, const BakePlan& plan) {
     OrderedJson json;
     json["grid"] = plan.grid.cells;
     json["voxel_size"] = plan.grid.cell_size;
     json["frames"] = scene.time.frames;
     json["particles"] = std::llround(plan.particles);
+    json["active_cells"] = std::llround(plan.active_cells);
+    json["viscosity_mode"] = name_in_effect(plan.viscosity_mode);
     json["memory_bytes"] = std::llround(plan.memory_bytes);
     json["on_gpu"] = {{"host_bytes", std::llround(plan.on_gpu.host_bytes)},
                       {"pinned_bytes", std::llround(plan.on_gpu.pinned_bytes)},

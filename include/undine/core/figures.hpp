@@ -18,6 +18,12 @@ struct MemoryFigures {
     std::uint64_t rollbacks = 0; ///< Updates that were not finite, added up over the substeps.
 };
 
+/// Of particles against colliders. The domain's walls do not count.
+struct ContactFigures {
+    std::uint64_t touching = 0; ///< Those that a collider stopped, turned or pushed.
+    std::uint64_t trapped = 0;  ///< Those that a moving one left no room, so that they are in it.
+};
+
 namespace detail {
 
 struct PasteWork {

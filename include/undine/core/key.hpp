@@ -5,6 +5,8 @@
 // writer and the schema are all visitors.
 #pragma once
 
+#include <undine/core/choices.hpp>
+
 #include <concepts>
 #include <limits>
 #include <map>

@@ -24,6 +24,17 @@
 #define UNDINE_KEEP_ROLLED
 #endif
 
+// g++ 12 warns of the undefined lanes in its own AVX-512 intrinsics (GCC bug 105593).
+#if defined(__GNUC__) && __GNUC__ == 12 && !defined(__clang__) && defined(__AVX512F__)
+#define UNDINE_BEGIN_INTRINSICS                                                                    \
+    _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wuninitialized\"")           \
+        _Pragma("GCC diagnostic ignored \"-Wmaybe-uninitialized\"")
+#define UNDINE_END_INTRINSICS _Pragma("GCC diagnostic pop")
+#else
+#define UNDINE_BEGIN_INTRINSICS
+#define UNDINE_END_INTRINSICS
+#endif
+
 // A backend's loop over one brick is flattened, so that lanes never pass through a call. Rare
 // scalar detours (collisions, thin walls) opt out, or they would be copied into every loop.
 #if defined(__SANITIZE_ADDRESS__)

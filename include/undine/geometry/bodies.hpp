@@ -20,8 +20,8 @@ UNDINE_SHARED std::unique_ptr<FloatingBodies> floating_bodies_of(const Scene& sc
                                                                  const Bodies& colliders);
 
 /// Keyframes that take an object from where it is `now` to `matrix`, in some playback seconds.
-UNDINE_SHARED std::vector<Pose> keyframes_toward(const Object& object, double now,
-                                                 const Matrix& matrix, double seconds);
+UNDINE_SHARED std::vector<PoseKeyframe> keyframes_toward(const Object& object, double now,
+                                                         const Matrix& matrix, double seconds);
 
 #if defined(UNDINE_DEFINE_SHARED)
 // NOLINTNEXTLINE(misc-definitions-in-headers)
@@ -37,13 +37,13 @@ UNDINE_SHARED std::unique_ptr<FloatingBodies> floating_bodies_of(const Scene& sc
 }
 
 // NOLINTNEXTLINE(misc-definitions-in-headers)
-UNDINE_SHARED std::vector<Pose> keyframes_toward(const Object& object, double now,
-                                                 const Matrix& matrix, double seconds) {
+UNDINE_SHARED std::vector<PoseKeyframe> keyframes_toward(const Object& object, double now,
+                                                         const Matrix& matrix, double seconds) {
     const Placement from = placement_at(object, now);
     Placement to = placement_of(matrix);
     // A host's rounding would otherwise make a rigid mesh one that deforms.
     to.stretch = is_same_stretch(from.stretch, to.stretch) ? from.stretch : to.stretch;
-    const Pose last{.time = now + seconds, .matrix = matrix_of(to.map())};
+    const PoseKeyframe last{.time = now + seconds, .matrix = matrix_of(to.map())};
     return last.time > now ? std::vector{{.time = now, .matrix = matrix_of(from.map())}, last}
                            : std::vector{last};
 }

@@ -90,7 +90,7 @@ public:
     /// From now on it stands there at any time, and any substep has that mover.
     virtual void carry(const Carriage& carriage) = 0;
     /// Takes other keyframes; or returns false, if they would make it another kind of body.
-    virtual bool rekey(const std::vector<Pose>& keyframes) = 0;
+    virtual bool rekey(const std::vector<PoseKeyframe>& keyframes) = 0;
 };
 
 using Bodies = std::vector<std::unique_ptr<Body>>;

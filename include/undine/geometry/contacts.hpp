@@ -1,6 +1,7 @@
 // A particle's path through one substep, among colliders that may move.
 #pragma once
 
+#include <undine/backend/atomics.hpp>
 #include <undine/geometry/mover.hpp>
 #include <undine/geometry/solids.hpp>
 
@@ -33,6 +34,22 @@ struct Finish {
 struct Slide {
     Vector position{};
     Vector velocity{};
+    bool trapped = false; ///< It is in a collider, for want of room.
+};
+
+/// `ContactFigures`, as kernels count them.
+struct ContactTally {
+    AtomicSum touching = 0;
+    AtomicSum trapped = 0;
+
+    UNDINE_HD void add(const ContactTally& more) {
+        if (more.touching > 0) {
+            atomic_add(&touching, more.touching);
+        }
+        if (more.trapped > 0) {
+            atomic_add(&trapped, more.trapped);
+        }
+    }
 };
 
 /// A view.
@@ -92,7 +109,11 @@ struct Contacts {
         const bool pinched =
             after().distance(goal.position) <= 0 ||
             (touched && length(goal.position - pushed) > 0 && crosses_mover(pushed, goal.position));
-        return pinched ? Slide{way_out(still, goal.position, pushed), goal.velocity} : goal;
+        if (!pinched) {
+            return goal;
+        }
+        const Vector out = way_out(still, goal.position, pushed);
+        return {out, goal.velocity, after().distance(out) <= 0};
     }
 
     /// From a free point, along what it meets of `solids`, which are some of those `after`. Every

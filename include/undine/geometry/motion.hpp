@@ -65,7 +65,7 @@ inline bool is_same_stretch(const Eigen::Matrix3d& a, const Eigen::Matrix3d& b) 
 }
 
 /// `pose`, with what it leaves out taken from the object.
-inline Pose completed(const Object& object, Pose pose) {
+inline PoseKeyframe completed(const Object& object, PoseKeyframe pose) {
     if (!pose.matrix && !object.matrix) {
         pose.scale = pose.scale.value_or(object.scale.value_or(Vector{1, 1, 1}));
         pose.rotate = pose.rotate.value_or(object.rotate.value_or(Vector{}));
@@ -76,7 +76,7 @@ inline Pose completed(const Object& object, Pose pose) {
     return pose;
 }
 
-inline Placement placement_of(const Pose& pose) {
+inline Placement placement_of(const PoseKeyframe& pose) {
     if (pose.matrix) {
         return placement_of(*pose.matrix);
     }
@@ -86,7 +86,8 @@ inline Placement placement_of(const Pose& pose) {
 }
 
 /// Along the shortest arc; but where just one angle differs, through all of its turns.
-inline Eigen::Matrix3d rotation_between(const Pose& from, const Pose& to, double share) {
+inline Eigen::Matrix3d rotation_between(const PoseKeyframe& from, const PoseKeyframe& to,
+                                        double share) {
     if (from.rotate && to.rotate && std::ranges::count(*to.rotate - *from.rotate, 0.0) >= 2) {
         return rotation_of(*from.rotate + share * (*to.rotate - *from.rotate));
     }
@@ -100,8 +101,8 @@ inline Placement placement_at(const Object& object, double time) {
         return placement_of(completed(object, {}));
     }
     const KeySpan span = span_at(object.keyframes, time);
-    const Pose from = completed(object, object.keyframes[span.first]);
-    const Pose to = completed(object, object.keyframes[span.second]);
+    const PoseKeyframe from = completed(object, object.keyframes[span.first]);
+    const PoseKeyframe to = completed(object, object.keyframes[span.second]);
     const Placement first = placement_of(from);
     const Placement second = placement_of(to);
     return {first.stretch + span.share * (second.stretch - first.stretch),

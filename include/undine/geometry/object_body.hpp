@@ -151,7 +151,7 @@ public:
 
     void carry(const Carriage& carriage) override { carriage_ = carriage; }
 
-    bool rekey(const std::vector<Pose>& keyframes) override {
+    bool rekey(const std::vector<PoseKeyframe>& keyframes) override {
         Object next = object_;
         next.keyframes = keyframes;
         if (!animated() || keyframes.size() < 2 || (frames_ && !deforms_ && stretches(next))) {
@@ -163,7 +163,7 @@ public:
 
 private:
     [[nodiscard]] bool stretches(const Object& object) const {
-        return std::ranges::any_of(object.keyframes, [&](const Pose& pose) {
+        return std::ranges::any_of(object.keyframes, [&](const PoseKeyframe& pose) {
             return !is_same_stretch(placement_at(object, pose.time).stretch, stretch_);
         });
     }

@@ -152,11 +152,12 @@ template <class C> struct WallView {
     }
 
     /// Stops moves from `from` at the domain's walls and slides them along colliders. `velocity`
-    /// loses what points into whatever was hit.
-    template <class Lane>
-    UNDINE_HD void collide(const Contacts& contacts, int brick, const Vec3<Lane>& from,
-                           Vec3<Lane>& to, Vec3<Lane>& velocity) const {
-        const BrickWalls<Real>& walls = brick_walls[brick];
+    /// loses what points into whatever was hit. `tally` may be null.
+    template <class Particles, class Lane>
+    UNDINE_HD void collide(const Contacts& contacts, const Particles& particles,
+                           const Vec3<Lane>& from, Vec3<Lane>& to, Vec3<Lane>& velocity,
+                           ContactTally* tally) const {
+        const BrickWalls<Real>& walls = brick_walls[particles.brick()];
         const Lane zero = lanes<Lane>(0);
         UNDINE_UNROLL
         for (int axis = 0; axis < 3; ++axis) {
@@ -169,8 +170,8 @@ template <class C> struct WallView {
         if (solids.count > 0) {
             const Lane travel = length(to - from) + lanes<Lane>(contact_gap + contacts.most_travel);
             if (any(travel > Lane(walls.clearance))) {
-                const Move<Lane> slid =
-                    slide_lanes(contacts, brick, from, travel, Move<Lane>{to, velocity});
+                const Move<Lane> slid = slide_lanes(contacts, particles.brick(), particles.count(),
+                                                    from, travel, Move<Lane>{to, velocity}, tally);
                 to = slid.to;
                 velocity = slid.velocity;
             }
@@ -190,9 +191,9 @@ private:
     }
 
     template <class Lane>
-    UNDINE_HD UNDINE_NOINLINE Move<Lane> slide_lanes(const Contacts& contacts, int brick,
-                                                     Vec3<Lane> from, Lane travel,
-                                                     Move<Lane> move) const {
+    UNDINE_HD UNDINE_NOINLINE Move<Lane> slide_lanes(const Contacts& contacts, int brick, int count,
+                                                     Vec3<Lane> from, Lane travel, Move<Lane> move,
+                                                     ContactTally* tally) const {
         constexpr double half_diagonal = 0.8661;
         const BrickWalls<Real>& walls = brick_walls[brick];
         const Vector first = convert<double>(bricks.first_cell(brick));
@@ -200,7 +201,8 @@ private:
         const auto travels = unpack(travel);
         auto ends = unpack_vector(move.to);
         auto velocities = unpack_vector(move.velocity);
-        for (int lane = 0; lane < width_of<Lane>; ++lane) {
+        ContactTally own;
+        for (int lane = 0; lane < count; ++lane) {
             const Vector start = lane_of(starts, lane);
             const int local = cube_index(convert<int>(start), C::brick_size);
             const double room =
@@ -210,13 +212,18 @@ private:
                           half_diagonal;
             if (travels[lane] > room &&
                 (contacts.movers != nullptr || travels[lane] > solids.clearance(first + start))) {
-                const Slide slide = contacts.move(
-                    first + start, {first + lane_of(ends, lane), lane_of(velocities, lane)});
+                const Vector goal = first + lane_of(ends, lane);
+                const Slide slide = contacts.move(first + start, {goal, lane_of(velocities, lane)});
+                own.touching += length(slide.position - goal) > 1e-6 ? 1 : 0;
+                own.trapped += slide.trapped ? 1 : 0;
                 for (int axis = 0; axis < 3; ++axis) {
                     ends[axis][lane] = static_cast<Real>(slide.position[axis] - first[axis]);
                     velocities[axis][lane] = static_cast<Real>(slide.velocity[axis]);
                 }
             }
+        }
+        if (tally != nullptr) {
+            tally->add(own);
         }
         for (int axis = 0; axis < 3; ++axis) {
             move.to[axis] = LaneTraits<Lane>::load(ends[axis].data());

@@ -24,9 +24,7 @@ inline constexpr std::array all_grid_fields{GridField::pressure, GridField::velo
                                             GridField::shear_rate, GridField::viscosity,
                                             GridField::stress};
 
-constexpr std::string_view field_name(GridField field) {
-    return choices(field)[static_cast<std::size_t>(field)];
-}
+constexpr std::string_view field_name(GridField field) { return word_of(field); }
 
 constexpr int component_count(GridField field) {
     return std::array{1, 3, 1, 1, 6}[static_cast<std::size_t>(field)];

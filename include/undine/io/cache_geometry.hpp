@@ -142,18 +142,11 @@ inline std::vector<std::filesystem::path> mend_geometry(const std::filesystem::p
 
 /// A scene file needs a name for each mesh and texture, though a program may have given none.
 inline Scene with_file_names(Scene scene) {
-    const auto name = [](auto& asset) {
-        if (asset && asset->file.empty()) {
-            asset->file = "(given in memory)";
+    for_each_asset(scene, [](auto& asset, const std::string& /*key*/) {
+        if (asset.file.empty()) {
+            asset.file = "(given in memory)";
         }
-    };
-    for_each_object(scene, [&](Object& object, const std::string& /*path*/) {
-        name(object.mesh);
-        name(object.mesh_sequence);
     });
-    for (Collider& collider : scene.collider) {
-        name(collider.friction_texture);
-    }
     return scene;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <undine/io/field_file.hpp>
+#include <undine/io/json_document.hpp>
 #include <undine/io/manifest.hpp>
 #include <undine/io/probe_table.hpp>
 #include <undine/io/whitewater_file.hpp>
@@ -79,7 +80,7 @@ public:
     /// The frames that are there now, in order.
     [[nodiscard]] std::vector<int> frames() const { return detail::list_frames(folder_); }
 
-    [[nodiscard]] Particles read_frame(int frame) const {
+    [[nodiscard]] Particles read_particles(int frame) const {
         return detail::read_frame_file(detail::frame_path(folder_, frame), frame);
     }
 
@@ -119,7 +120,7 @@ public:
         const std::string bytes = detail::read_file(path);
         nlohmann::json rows = nlohmann::json::array();
         for (const std::string_view line : detail::whole_lines(bytes)) {
-            rows.push_back(nlohmann::json::parse(line, nullptr, false));
+            rows.push_back(detail::parse_json_row(line));
             if (!rows.back().is_object()) {
                 throw detail::damaged(path,
                                       detail::text("line ", rows.size(), " is not a JSON object"));

@@ -14,31 +14,19 @@ public:
 
     /// Throws a SceneError with the key that names a missing or broken file.
     void fill(Scene& scene) {
-        for_each_object(scene, [&](Object& object, const std::string& path) {
-            fill(object.mesh, member_path(path, "mesh"));
-            fill(object.mesh_sequence, member_path(path, "mesh_sequence"));
+        for_each_asset(scene, [&](auto& asset, const std::string& key) {
+            std::u8string name(asset.file.begin(), asset.file.end());
+            std::ranges::replace(name, u8'\\', u8'/');
+            try {
+                read(asset, folder_ / name);
+            } catch (const FileError& error) {
+                throw SceneError(key, error.what());
+            }
         });
-        for (std::size_t index = 0; index < scene.collider.size(); ++index) {
-            fill(scene.collider[index].friction_texture,
-                 member_path(element_path("collider", index), "friction_texture"));
-        }
     }
 
 private:
     using Path = std::filesystem::path;
-
-    template <FileBacked Asset> void fill(std::optional<Asset>& asset, const std::string& key) {
-        if (!asset) {
-            return;
-        }
-        std::u8string name(asset->file.begin(), asset->file.end());
-        std::ranges::replace(name, u8'\\', u8'/');
-        try {
-            read(*asset, folder_ / name);
-        } catch (const FileError& error) {
-            throw SceneError(key, error.what());
-        }
-    }
 
     /// The same for every spelling of one file.
     static Path identity_of(const Path& path) {

@@ -244,14 +244,11 @@ private:
     }
 
     template <class Enum> static Enum decode_choice(const Node& node, const std::string& path) {
-        constexpr auto known = choices(Enum{});
-        expect(node.kind == Node::Kind::string, alternatives(known), node, path);
-        const auto found = std::ranges::find(known, lower_case(trimmed(node.string)));
-        if (found == known.end()) {
-            throw SceneError(path, text("unknown value \"", shortened(node.string), "\"; ",
-                                        suggestion(node.string, known)));
+        expect(node.kind == Node::Kind::string, alternatives(choices(Enum{})), node, path);
+        if (const auto choice = find_choice<Enum>(lower_case(trimmed(node.string)))) {
+            return *choice;
         }
-        return static_cast<Enum>(found - known.begin());
+        throw SceneError(path, unknown_choice<Enum>(node.string));
     }
 
     static int decode_integer(const Node& node, const Key& key, const std::string& path) {

@@ -41,7 +41,7 @@ template <class T> OrderedJson encode_json(const T& value) {
             }
         };
         if constexpr (std::same_as<T, Liquid>) {
-            const Liquid complete = completed(value);
+            const Liquid complete = with_preset_applied(value);
             declare(complete, add);
         } else {
             declare(value, add);
@@ -56,7 +56,7 @@ template <class T> OrderedJson encode_json(const T& value) {
     } else if constexpr (FileBacked<T>) {
         return value.file;
     } else if constexpr (std::is_enum_v<T>) {
-        return choices(value).at(static_cast<std::size_t>(value));
+        return word_of(value);
     } else {
         return value;
     }

@@ -1,4 +1,4 @@
-// A walk over a scene's emitters, colliders and outflows.
+// Walks over a scene's emitters, colliders and outflows, and over the files that they name.
 #pragma once
 
 #include <undine/scene/validate_keys.hpp>
@@ -15,6 +15,23 @@ void for_each_object(Is<Scene> auto& scene, const auto& visit) {
     walk(scene.emitter, "emitter");
     walk(scene.collider, "collider");
     walk(scene.outflow, "outflow");
+}
+
+/// Calls `visit(asset, key)` for each mesh, sequence and texture that is given.
+void for_each_asset(Is<Scene> auto& scene, const auto& visit) {
+    const auto take = [&](auto& asset, const std::string& path, const char* name) {
+        if (asset) {
+            visit(*asset, member_path(path, name));
+        }
+    };
+    for_each_object(scene, [&](auto& object, const std::string& path) {
+        take(object.mesh, path, "mesh");
+        take(object.mesh_sequence, path, "mesh_sequence");
+    });
+    for (std::size_t index = 0; index < scene.collider.size(); ++index) {
+        take(scene.collider[index].friction_texture, element_path("collider", index),
+             "friction_texture");
+    }
 }
 
 } // namespace undine::detail

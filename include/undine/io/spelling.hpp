@@ -82,4 +82,18 @@ inline std::string suggestion(std::string_view word, const auto& known) {
                            : text("did you mean \"", nearest, "\"?");
 }
 
+/// The complaint about a word that is no choice of `Enum`.
+template <class Enum> std::string unknown_choice(std::string_view word) {
+    return text("unknown value \"", shortened(word), "\"; ",
+                suggestion(word, choices(ChoiceOf<Enum>{})));
+}
+
+/// `argument` is for the message.
+template <class Enum> Enum choice_named(std::string_view argument, std::string_view word) {
+    if (const std::optional<Enum> choice = find_choice<Enum>(word)) {
+        return *choice;
+    }
+    throw UsageError(text(argument, ": ", unknown_choice<Enum>(word)));
+}
+
 } // namespace undine::detail

@@ -48,6 +48,7 @@ inline std::string stats_row(const FrameStats& stats) {
     row["pressure_iterations"] = stats.pressure_iterations;
     row["density_iterations"] = stats.density_iterations;
     row["viscosity_mode"] = stats.viscosity_mode;
+    row["viscosity_route"] = stats.viscosity_route;
     row["viscosity_iterations"] = stats.viscosity_iterations;
     row["rheology_iterations"] = stats.rheology_iterations;
     row["cohesion"] = paste_json(stats.cohesion);
@@ -55,6 +56,7 @@ inline std::string stats_row(const FrameStats& stats) {
     row["memory"] = {{"max_stress", stats.memory.max_stress},
                      {"limited", stats.memory.limited},
                      {"rollbacks", stats.memory.rollbacks}};
+    row["contacts"] = {{"touching", stats.contacts.touching}, {"trapped", stats.contacts.trapped}};
     for (const Load& load : stats.loads) {
         row["loads"].push_back({{"name", load.name},
                                 {"force", load.force},

@@ -78,11 +78,12 @@ template <class C> struct SumChildren {
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
-        // Where liquid is thin, most of a coarse brick has no children.
+        // Where liquid is thin, most of a coarse brick has no children. The first and the last lane
+        // tell for all, unless a batch spans both halves along y.
         const bool childless =
             coarsening.first_child(site.brick(), site.cell(0)) < C::brick_cells &&
             coarsening.first_child(site.brick(), site.cell(width_of<Lane> - 1)) < C::brick_cells &&
-            width_of<Lane> <= C::brick_size;
+            2 * width_of<Lane> <= C::brick_size * C::brick_size;
         UNDINE_UNROLL
         for (int k = 0; k < 3; ++k) {
             site.store(coarse[k], childless

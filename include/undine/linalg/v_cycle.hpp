@@ -12,7 +12,7 @@ namespace undine::detail {
 
 struct CycleShape {
     int cycles = 1;
-    int sweeps = 1;
+    int sweeps = effort_of(PressureSettings{}).sweeps;
     Smoother smoother = Smoother::red_black;
     /// If not 0, the weight of Jacobi passes on the coarsest grid. Coarse corrections are then
     /// not doubled: that is slower, but positive definite for any operator and count of cycles.
@@ -124,7 +124,7 @@ template <class Real, std::size_t K> struct AddCorrection {
 };
 
 /// An `Operator` has a number of `components`, can `coarsen` another, and gives a `view` with
-/// `apply` and `inverse_diagonal`. `Poisson` is one.
+/// `apply`, `balanced` and `inverse_diagonal`. `Poisson` is one.
 template <class C, class Operator> class VCycle {
 public:
     using Real = RealOf<C>;

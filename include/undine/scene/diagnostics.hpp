@@ -97,11 +97,18 @@ inline void warn_of_idle_angles(const Scene& scene, std::vector<Event>& warnings
 
 inline void warn_of_idle_objects(const Scene& scene, std::vector<Event>& warnings) {
     for (std::size_t i = 0; i < scene.collider.size(); ++i) {
-        if (const Collider& collider = scene.collider[i];
-            peak_of(collider.surface_velocity) > 0 && !rubs(scene, collider)) {
+        const Collider& collider = scene.collider[i];
+        const std::string label = label_of("collider", i, collider.name);
+        if (peak_of(collider.surface_velocity) > 0 && !rubs(scene, collider)) {
             warnings.push_back(
-                {"no_grip", label_of("collider", i, collider.name) +
-                                " has a surface_velocity but no friction, so it drags nothing"});
+                {"no_grip",
+                 label + " has a surface_velocity but no friction, so it drags nothing"});
+        }
+        if ((collider.friction_from_vertices || collider.friction_texture) &&
+            friction_of(scene, collider) == 0 &&
+            !(collider.grain && collider.grain->friction > 0)) {
+            warnings.push_back({"no_grip", label + " is painted with friction, but that only "
+                                                   "scales its own friction, which is 0"});
         }
     }
     for (int axis = 0; axis < 3; ++axis) {

@@ -45,7 +45,7 @@ inline constexpr Range coordinate_range = between(-1e9, 1e9);
 inline constexpr int default_resolution = 64;
 
 /// The spellings of an enumeration's values, in their order.
-constexpr std::array<std::string_view, 3> choices(SideKind /*tag*/) {
+constexpr std::array<std::string_view, 3> choices(ChoiceOf<SideKind> /*tag*/) {
     return {"wall", "open", "periodic"};
 }
 

@@ -34,7 +34,7 @@ struct ForceField {
 
 namespace detail {
 
-constexpr std::array<std::string_view, 5> choices(FieldKind /*tag*/) {
+constexpr std::array<std::string_view, 5> choices(ChoiceOf<FieldKind> /*tag*/) {
     return {"point", "vortex", "wind", "turbulence", "curve"};
 }
 
@@ -91,7 +91,8 @@ void declare(Is<ForceField> auto& field, auto&& visit) {
     visit(Key{.name = "at",
               .unit = "m",
               .range = coordinate_range,
-              .meaning = "The centre, or a point of a vortex's axis. A curve is shifted by it."},
+              .meaning = "The centre, or a point of a vortex's axis. A curve is shifted by it. "
+                         "Wind uses it only with a radius."},
           field.at);
     visit(
         Key{.name = "radius",

@@ -152,7 +152,7 @@ struct RheologyNeeds {
     [[nodiscard]] bool takes_flow_index() const { return has_power || has_plateau; }
 };
 
-constexpr std::array<std::string_view, 9> choices(LiquidPreset /*tag*/) {
+constexpr std::array<std::string_view, 9> choices(ChoiceOf<LiquidPreset> /*tag*/) {
     return {"water", "oil", "glycerin", "honey", "chocolate", "slime", "toothpaste", "mud", "lava"};
 }
 
@@ -164,7 +164,7 @@ constexpr Key adhesion_key(std::string_view meaning) {
             .meaning = meaning};
 }
 
-constexpr std::array<std::string_view, 7> choices(RheologyModel /*tag*/) {
+constexpr std::array<std::string_view, 7> choices(ChoiceOf<RheologyModel> /*tag*/) {
     return {"newtonian", "bingham", "herschel_bulkley", "power_law", "cross", "carreau", "custom"};
 }
 

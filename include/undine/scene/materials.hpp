@@ -7,9 +7,9 @@
 namespace undine::detail {
 
 inline void complete_liquids(Scene& scene) {
-    scene.liquid = completed(scene.liquid);
+    scene.liquid = with_preset_applied(scene.liquid);
     for (auto& entry : scene.materials) {
-        entry.second = completed(entry.second);
+        entry.second = with_preset_applied(entry.second);
     }
 }
 

@@ -45,11 +45,13 @@ struct Numerics {
 
 namespace detail {
 
-constexpr std::array<std::string_view, 3> choices(Transfer /*tag*/) {
+constexpr std::array<std::string_view, 3> choices(ChoiceOf<Transfer> /*tag*/) {
     return {"apic", "flip", "pic"};
 }
 
-constexpr std::array<std::string_view, 2> choices(Fallback /*tag*/) { return {"warn", "abort"}; }
+constexpr std::array<std::string_view, 2> choices(ChoiceOf<Fallback> /*tag*/) {
+    return {"warn", "abort"};
+}
 
 void declare(Is<DensityProjection> auto& projection, auto&& visit) {
     visit(Key{.name = "enabled",
@@ -130,6 +132,21 @@ void declare(Is<Numerics> auto& numerics, auto&& visit) {
               .meaning = "Refuses any other preconditioner, precision or backend than was asked "
                          "for, and any trip to the host."},
           numerics.strict);
+}
+
+/// With the values that the presets give to the keys that are left out.
+inline Numerics completed_numerics(Numerics numerics) {
+    const PressureEffort pressure = effort_of(numerics.pressure);
+    numerics.pressure.tolerance = pressure.tolerance;
+    numerics.pressure.max_iterations = pressure.max_iterations;
+    numerics.pressure.multigrid.sweeps = pressure.sweeps;
+    const ViscosityEffort viscous = effort_of(numerics.viscosity, numerics.rheology);
+    numerics.viscosity.tolerance = viscous.tolerance;
+    numerics.viscosity.max_iterations = viscous.max_iterations;
+    numerics.viscosity.min_substeps = viscous.min_substeps;
+    numerics.rheology.max_iterations = viscous.picard_iterations;
+    numerics.rheology.tolerance = viscous.picard_tolerance;
+    return numerics;
 }
 
 } // namespace detail

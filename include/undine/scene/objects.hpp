@@ -62,11 +62,11 @@ struct Probe {
 
 namespace detail {
 
-constexpr std::array<std::string_view, 2> choices(EmitterMode /*tag*/) {
+constexpr std::array<std::string_view, 2> choices(ChoiceOf<EmitterMode> /*tag*/) {
     return {"fill", "inflow"};
 }
 
-constexpr std::array<std::string_view, 3> choices(ProbeKind /*tag*/) {
+constexpr std::array<std::string_view, 3> choices(ChoiceOf<ProbeKind> /*tag*/) {
     return {"pressure", "height", "velocity"};
 }
 

@@ -73,7 +73,7 @@ inline void inherit_flow(Liquid& liquid, const Liquid& preset) {
 } // namespace detail
 
 /// The same liquid, with the values that it leaves to its preset or to the defaults written out.
-inline Liquid completed(Liquid liquid) {
+inline Liquid with_preset_applied(Liquid liquid) {
     using namespace detail;
     const Liquid preset = liquid.preset ? values_of(*liquid.preset) : Liquid{};
     liquid.density = liquid.density.value_or(density_of(preset));

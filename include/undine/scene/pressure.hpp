@@ -66,22 +66,22 @@ inline PressureEffort effort_of(const PressureSettings& settings) {
             settings.multigrid.sweeps.value_or(preset.sweeps)};
 }
 
-constexpr std::array<std::string_view, 3> choices(PressurePreset /*tag*/) {
+constexpr std::array<std::string_view, 3> choices(ChoiceOf<PressurePreset> /*tag*/) {
     return {"fast", "balanced", "precise"};
 }
-constexpr std::array<std::string_view, 2> choices(Preconditioner /*tag*/) {
+constexpr std::array<std::string_view, 2> choices(ChoiceOf<Preconditioner> /*tag*/) {
     return {"multigrid", "jacobi"};
 }
-constexpr std::array<std::string_view, 2> choices(Smoother /*tag*/) {
+constexpr std::array<std::string_view, 2> choices(ChoiceOf<Smoother> /*tag*/) {
     return {"red_black", "jacobi"};
 }
-constexpr std::array<std::string_view, 2> choices(SolidBoundary /*tag*/) {
+constexpr std::array<std::string_view, 2> choices(ChoiceOf<SolidBoundary> /*tag*/) {
     return {"cut_cell", "voxel"};
 }
-constexpr std::array<std::string_view, 2> choices(AirBoundary /*tag*/) {
+constexpr std::array<std::string_view, 2> choices(ChoiceOf<AirBoundary> /*tag*/) {
     return {"ghost_fluid", "voxel"};
 }
-constexpr std::array<std::string_view, 2> choices(LevelSetBuilder /*tag*/) {
+constexpr std::array<std::string_view, 2> choices(ChoiceOf<LevelSetBuilder> /*tag*/) {
     return {"density", "centroid"};
 }
 
@@ -131,7 +131,8 @@ void declare(Is<PressureSettings> auto& pressure, auto&& visit) {
     visit(Key{.name = "tolerance",
               .range = between(1e-14, 0.1),
               .meaning = "The residual at which a solve stops, relative to its right-hand side. "
-                         "Rounding sets a floor under it."},
+                         "Rounding sets a floor under it. A Stokes solve takes viscosity.tolerance "
+                         "instead."},
           pressure.tolerance);
     visit(Key{.name = "max_iterations",
               .range = between(1, 1e5),

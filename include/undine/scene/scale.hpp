@@ -9,7 +9,9 @@ enum class Quality : std::uint8_t { final, preview };
 
 namespace detail {
 
-constexpr std::array<std::string_view, 2> choices(Quality /*tag*/) { return {"final", "preview"}; }
+constexpr std::array<std::string_view, 2> choices(ChoiceOf<Quality> /*tag*/) {
+    return {"final", "preview"};
+}
 
 /// Multiplies the two spellings of viscosity that are not proportional to it.
 inline void scale_undeclared(Liquid& liquid, double factor) {

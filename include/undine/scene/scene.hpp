@@ -108,7 +108,7 @@ void declare(Is<Time> auto& time, auto&& visit) {
           time.pre_roll);
 }
 
-constexpr std::array<std::string_view, 2> choices(ScaleBehavior /*tag*/) {
+constexpr std::array<std::string_view, 2> choices(ChoiceOf<ScaleBehavior> /*tag*/) {
     return {"physical", "cinematic"};
 }
 
@@ -121,7 +121,8 @@ void declare(Is<Scale> auto& scale, auto&& visit) {
               .unit = "m",
               .range = above_zero(1e9),
               .one_of = "reference",
-              .meaning = "The domain's longest side when the shot was tuned."},
+              .meaning = "The domain's longest side when the shot was tuned. Only cinematic "
+                         "behavior uses it."},
           scale.reference_extent);
     visit(Key{.name = "reference_size",
               .unit = "m",
@@ -157,7 +158,8 @@ void declare(Is<ParticleSettings> auto& particles, auto&& visit) {
           particles.seed);
     visit(Key{.name = "jitter",
               .range = between(0, 1),
-              .meaning = "How far new particles stray from a lattice, as a share of its spacing."},
+              .meaning = "How far new particles stray from a lattice, as a share of its spacing. "
+                         "An inflow with a rate has no lattice."},
           particles.jitter);
     visit(Key{.name = "separation", .meaning = "Pushes clumps apart, and adds no velocity."},
           particles.separation);
@@ -175,7 +177,9 @@ void declare(Is<ParticleSettings> auto& particles, auto&& visit) {
           particles.color_mixing);
 }
 
-constexpr std::array<std::string_view, 3> choices(Pinning /*tag*/) { return {"auto", "on", "off"}; }
+constexpr std::array<std::string_view, 3> choices(ChoiceOf<Pinning> /*tag*/) {
+    return {"auto", "on", "off"};
+}
 
 /// A frame leaves a GPU one component at a time, so it has no use for more than one's bytes.
 inline double pinned_bytes_for(const Output& output, double component_bytes) {
@@ -189,7 +193,7 @@ inline bool has_channel(const Output& output, Attribute attribute) {
     return std::ranges::count(output.channels, attribute) > 0;
 }
 
-constexpr std::array<std::string_view, 5> choices(GridField /*tag*/) {
+constexpr std::array<std::string_view, 5> choices(ChoiceOf<GridField> /*tag*/) {
     return {"pressure", "velocity", "shear_rate", "viscosity", "stress"};
 }
 

@@ -41,7 +41,7 @@ struct Sheet {
 using Matrix = std::array<std::array<double, 4>, 4>;
 
 /// Where an object stands at one time. What it leaves out is the object's own.
-struct Pose {
+struct PoseKeyframe {
     double time = 0; ///< Playback seconds.
     std::optional<Vector> scale{};
     std::optional<Vector> rotate{};
@@ -69,7 +69,7 @@ struct Object {
     std::optional<Vector> rotate{};
     std::optional<Vector> translate{};
     std::optional<Matrix> matrix{};
-    std::vector<Pose> keyframes{};
+    std::vector<PoseKeyframe> keyframes{};
     DistanceFieldSettings distance_field{};
 };
 
@@ -138,18 +138,17 @@ void declare_placement(auto& object, auto&& visit) {
           object.matrix);
 }
 
-void declare(Is<Pose> auto& pose, auto&& visit) {
+void declare(Is<PoseKeyframe> auto& pose, auto&& visit) {
     visit(keyframe_time_key, pose.time);
     declare_placement(pose, visit);
 }
 
 void declare(Is<DistanceFieldSettings> auto& field, auto&& visit) {
-    visit(
-        Key{.name = "resolution",
-            .range = between(0.25, 8),
-            .meaning =
-                "Samples along a cell. More take longer to make, and make a moving mesh cheaper."},
-        field.resolution);
+    visit(Key{.name = "resolution",
+              .range = between(0.25, 8),
+              .meaning = "Samples of a mesh's field along a cell. More take longer to make, and "
+                         "make a moving mesh cheaper."},
+          field.resolution);
     visit(Key{.name = "band",
               .unit = "cells",
               .range = between(0, 8),

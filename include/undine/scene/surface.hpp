@@ -35,15 +35,15 @@ struct SurfaceSettings {
 
 namespace detail {
 
-constexpr std::array<std::string_view, 4> choices(Attribute /*tag*/) {
+constexpr std::array<std::string_view, 4> choices(ChoiceOf<Attribute> /*tag*/) {
     return {"id", "age", "source", "color"};
 }
 
-constexpr std::array<std::string_view, 4> choices(SurfacePreset /*tag*/) {
+constexpr std::array<std::string_view, 4> choices(ChoiceOf<SurfacePreset> /*tag*/) {
     return {"live", "standard", "fine", "hero"};
 }
 
-constexpr std::array<std::string_view, 3> choices(SurfaceField /*tag*/) {
+constexpr std::array<std::string_view, 3> choices(ChoiceOf<SurfaceField> /*tag*/) {
     return {"density", "spheres", "anisotropic"};
 }
 

@@ -52,8 +52,10 @@ inline void validate_periodicity(const Domain& domain, int axis) {
 
 inline void validate_wall(const Side& side, int axis) {
     const std::string key = "domain.sides." + axis_name(axis);
-    require_key(side.kind == SideKind::wall || (!side.friction && peak_of(side.velocity) == 0), key,
-                "kind", "must be \"wall\" for the side to have friction or a velocity");
+    require_key(side.kind == SideKind::wall ||
+                    (!side.friction && !side.contact_angle && peak_of(side.velocity) == 0),
+                key, "kind",
+                "must be \"wall\" for the side to have friction, a contact angle or a velocity");
     const bool slides = side.velocity.value[axis] == 0 &&
                         std::ranges::all_of(side.velocity.keyframes, [&](const auto& keyframe) {
                             return keyframe.value[axis] == 0;
@@ -182,8 +184,7 @@ inline void validate_surface(const SurfaceSettings& surface, const Output& outpu
     const SurfaceField field = field_of(surface);
     const auto require_use = [&](bool given, bool used, const char* key) {
         require_key(!given || used, "surface", key,
-                    text("has no effect when field is \"",
-                         choices(field).at(static_cast<std::size_t>(field)), "\"; remove it"));
+                    text("has no effect when field is \"", word_of(field), "\"; remove it"));
     };
     require_use(surface.threshold.has_value(), field != SurfaceField::spheres, "threshold");
     require_use(surface.stretch.has_value(), field == SurfaceField::density, "stretch");
@@ -191,8 +192,7 @@ inline void validate_surface(const SurfaceSettings& surface, const Output& outpu
     require_use(surface.anisotropy.has_value(), field == SurfaceField::anisotropic, "anisotropy");
     for (const Attribute attribute : surface.attributes) {
         require_key(has_channel(output, attribute), "surface", "attributes",
-                    text("needs \"", choices(attribute).at(static_cast<std::size_t>(attribute)),
-                         "\" in output.channels"));
+                    text("needs \"", word_of(attribute), "\" in output.channels"));
     }
 }
 

@@ -18,8 +18,7 @@ inline void validate_rheology(const Liquid& liquid, const std::string& table) {
     const Rheology& rheology = liquid.rheology;
     const RheologyModel model = model_of(liquid);
     const std::string path = member_path(table, "rheology");
-    const std::string name =
-        text("the ", choices(model)[static_cast<std::size_t>(model)], " model");
+    const std::string name = text("the ", word_of(model), " model");
     require_key(
         !liquid.dynamic_viscosity || peak_viscosity(liquid) <= 1e3, table, "dynamic_viscosity",
         text("is ", peak_viscosity(liquid), " m^2/s at this density, and the most is 1000"));

@@ -113,7 +113,7 @@ inline std::string label_of(const std::string& list, std::size_t index, const st
 }
 
 /// Which axes a pose mirrors; a matrix that mirrors counts as mirroring z.
-inline std::array<bool, 3> mirrored_axes(const Object& object, const Pose& pose) {
+inline std::array<bool, 3> mirrored_axes(const Object& object, const PoseKeyframe& pose) {
     if (const auto& matrix = pose.matrix ? pose.matrix : object.matrix) {
         const auto row = [&](int i) {
             return Vector{(*matrix)[i][0], (*matrix)[i][1], (*matrix)[i][2]};
@@ -129,7 +129,7 @@ inline void validate_object(const Object& object, const std::string& path) {
     validate_placement(object, path);
     validate_times(object.keyframes, member_path(path, "keyframes"));
     for (std::size_t index = 0; index < object.keyframes.size(); ++index) {
-        const Pose& pose = object.keyframes[index];
+        const PoseKeyframe& pose = object.keyframes[index];
         const std::string key = element_path(member_path(path, "keyframes"), index);
         validate_placement(pose, key);
         require_key(
@@ -200,7 +200,7 @@ inline void validate_entry(const ForceField& field, const std::string& path) {
     const auto belongs_to = [&](std::string_view key, bool given,
                                 std::initializer_list<FieldKind> kinds, bool needed) {
         const bool suits = std::ranges::count(kinds, field.kind) > 0;
-        const std::string_view kind = choices(field.kind)[static_cast<std::size_t>(field.kind)];
+        const std::string_view kind = word_of(field.kind);
         require_key(suits || !given, path, key, text("means nothing to a ", kind, " field"));
         require_key(!suits || given || !needed, path, key,
                     text("is missing, and a ", kind, " field needs it"));

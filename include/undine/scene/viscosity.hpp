@@ -100,16 +100,20 @@ inline ViscosityEffort effort_of(const ViscositySettings& viscosity,
             rheology.tolerance.value_or(preset.picard_tolerance)};
 }
 
-constexpr std::array<std::string_view, 8> choices(ViscosityMode /*tag*/) {
+constexpr std::array<std::string_view, 8> choices(ChoiceOf<ViscosityMode> /*tag*/) {
     return {
         "auto",     "off", "simple", "advanced", "pro_strain_rate", "stokes", "weighted_implicit",
         "smoothing"};
 }
-constexpr std::array<std::string_view, 4> choices(ViscosityPreset /*tag*/) {
+constexpr std::array<std::string_view, 4> choices(ChoiceOf<ViscosityPreset> /*tag*/) {
     return {"fast", "balanced", "quality", "thick_exact"};
 }
-constexpr std::array<std::string_view, 3> choices(ViscosityPreconditioner /*tag*/) {
+constexpr std::array<std::string_view, 3> choices(ChoiceOf<ViscosityPreconditioner> /*tag*/) {
     return {"multigrid", "jacobi", "block_jacobi"};
+}
+
+inline std::string_view name_in_effect(ViscosityMode mode) {
+    return mode == ViscosityMode::automatic ? "bypass" : word_of(mode);
 }
 
 void declare(Is<ViscositySettings> auto& viscosity, auto&& visit) {
@@ -120,7 +124,8 @@ void declare(Is<ViscositySettings> auto& viscosity, auto&& visit) {
     visit(Key{.name = "tolerance",
               .range = between(1e-14, 0.1),
               .meaning = "The error at which a solve stops, relative to the substep's change of "
-                         "velocity. Both are measured by their energy."},
+                         "velocity. Both are measured by their energy. Under stokes it bounds the "
+                         "divergence too."},
           viscosity.tolerance);
     visit(Key{.name = "absolute_tolerance",
               .unit = "m/s",
@@ -134,9 +139,11 @@ void declare(Is<ViscositySettings> auto& viscosity, auto&& visit) {
           viscosity.max_iterations);
     visit(Key{.name = "min_substeps",
               .range = between(1, 1000),
-              .meaning = "The fewest viscous steps in each substep."},
+              .meaning = "The fewest viscous steps in each substep, in the modes on the grid."},
           viscosity.min_substeps);
-    visit(Key{.name = "preconditioner", .meaning = "For the implicit solves on the grid."},
+    visit(Key{.name = "preconditioner",
+              .meaning = "For the implicit solves on the grid. Under advanced, whose components "
+                         "are apart, block_jacobi is jacobi."},
           viscosity.preconditioner);
     visit(Key{.name = "bypass_below",
               .unit = "m^2/s",
@@ -166,7 +173,8 @@ void declare(Is<ViscositySettings> auto& viscosity, auto&& visit) {
 void declare(Is<RheologySettings> auto& rheology, auto&& visit) {
     visit(Key{.name = "max_iterations",
               .range = between(1, 1e4),
-              .meaning = "The most Picard iterations in a substep."},
+              .meaning = "The most Picard iterations in a substep. Only the implicit modes on the "
+                         "grid iterate; the others apply a law once."},
           rheology.max_iterations);
     visit(Key{.name = "tolerance",
               .range = between(0, 1),

@@ -45,7 +45,7 @@ struct WhitewaterSettings {
 
 namespace detail {
 
-constexpr std::array<std::string_view, 3> choices(WhitewaterPreset /*tag*/) {
+constexpr std::array<std::string_view, 3> choices(ChoiceOf<WhitewaterPreset> /*tag*/) {
     return {"light", "standard", "heavy"};
 }
 

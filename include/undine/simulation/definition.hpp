@@ -65,7 +65,7 @@ Simulation<Real, Backend, BrickSize>::Simulation(const Scene& scene, const detai
         tell_events();
     }
     if (progress_.phase == detail::Progress::in_pre_roll) {
-        pre_roll(start.stop ? start.stop : StopRequest(callbacks_.should_stop));
+        pre_roll(start.stop ? start.stop : StopRequest(callbacks_.stop));
     }
     stats_.stage_times = solver_->backend().take_times();
 }
@@ -132,8 +132,7 @@ bool Simulation<Real, Backend, BrickSize>::advance_to(std::optional<double> end,
     const detail::HeldTraps held;
     const detail::RaisedFlag advancing(advancing_);
     const StopRequest either = [&] {
-        return (stop && stop()) ||
-               (callbacks_.should_stop && StopRequest(callbacks_.should_stop)());
+        return (stop && stop()) || (callbacks_.stop && StopRequest(callbacks_.stop)());
     };
     if (progress_.phase == detail::Progress::in_pre_roll && !pre_roll(either)) {
         return false;

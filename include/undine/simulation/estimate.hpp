@@ -4,16 +4,21 @@
 #include <undine/geometry/bodies.hpp>
 #include <undine/geometry/solids.hpp>
 #include <undine/scene/diagnostics.hpp>
+#include <undine/scene/solver_choice.hpp>
 #include <undine/simulation/spread.hpp>
 
 namespace undine {
 
 struct Estimate {
-    double particles =
-        0;            ///< With what inflows add; if liquid can leave, only their first second's.
-    double bytes = 0; ///< Of the simulation's own memory, at its peak.
+    /// With what inflows add; if liquid can leave, only their first second's.
+    double particles = 0;
+    double memory_bytes = 0; ///< Of the simulation's own memory, at its peak.
     std::vector<Event> warnings{};
-    double splash_bytes = 0; ///< The part of `bytes` that is needed only if the liquid spreads.
+    double splash_bytes =
+        0; ///< The part of `memory_bytes` that is needed only if the liquid spreads.
+    double active_cells = 0; ///< Of the grid: the liquid's, and those round it.
+    /// The likeliest method; `automatic` if that would bypass the stage.
+    ViscosityMode viscosity_mode = ViscosityMode::automatic;
 };
 
 namespace detail {
@@ -144,20 +149,24 @@ struct AddedNumbers {
     double per_particle = 0;
 };
 
-/// For viscosity and mixed liquids. The scene must be physical.
-inline AddedNumbers viscous_numbers(const Scene& scene, double real_size) {
+/// In a calm substep. The scene must be physical.
+inline ViscosityMode expected_viscosity_mode(const Scene& scene) {
     const Numerics& numerics = scene.numerics;
     const double cell_size = cell_size_of(scene.domain);
     const double gravity = std::max(peak_of(scene.forces.gravity), 1e-9);
     const double dt = numerics.dt.value_or(
         std::min(peak_of(scene.time.scale) / scene.time.fps / numerics.substeps.value_or(1),
                  std::sqrt(cell_size / gravity)));
-    ViscosityMode mode = numerics.viscosity_mode;
-    if (const double viscosity = highest_viscosity(scene);
-        mode == ViscosityMode::automatic &&
-        !is_bypassed(viscosity, dt, cell_size, numerics.viscosity)) {
-        mode = cheapest_mode(viscosity * dt / (cell_size * cell_size), numerics.viscosity.preset);
-    }
+    const double viscosity = highest_viscosity(scene);
+    return numerics.viscosity_mode != ViscosityMode::automatic ||
+                   is_bypassed(viscosity, dt, cell_size, numerics.viscosity)
+               ? numerics.viscosity_mode
+               : cheapest_mode(viscosity * dt / (cell_size * cell_size), numerics.viscosity.preset);
+}
+
+/// For viscosity and mixed liquids. The scene must be physical.
+inline AddedNumbers viscous_numbers(const Scene& scene, double real_size) {
+    const ViscosityMode mode = expected_viscosity_mode(scene);
     const KeptFields kept = fields_kept_by(scene);
     const auto liquids = liquids_in_use(scene);
     const bool measures = kept.any() || !std::ranges::all_of(liquids, [](const Liquid* liquid) {
@@ -198,13 +207,12 @@ inline AddedNumbers material_numbers(const Scene& scene, double real_size) {
 
 } // namespace detail
 
-/// Throws a `SceneError` for a wrong scene. `real_size` is the bytes of one number in the solver's
-/// precision.
-UNDINE_SHARED Estimate estimate(const Scene& given, std::size_t real_size = sizeof(float));
+/// Throws a `SceneError` for a wrong scene.
+UNDINE_SHARED Estimate estimate(const Scene& given, Precision precision = Precision::float32);
 
 #if defined(UNDINE_DEFINE_SHARED)
 // NOLINTNEXTLINE(misc-definitions-in-headers)
-UNDINE_SHARED Estimate estimate(const Scene& given, std::size_t real_size) {
+UNDINE_SHARED Estimate estimate(const Scene& given, Precision precision) {
     using namespace detail;
     validate(given);
     const Scene scene = physical_scene(given);
@@ -214,22 +222,24 @@ UNDINE_SHARED Estimate estimate(const Scene& given, std::size_t real_size) {
     const Solids solids{shapes.data(), static_cast<int>(shapes.size()), grid_of(scene.domain)};
     const LiquidSize liquid = size_of_liquid(scene, emitters, solids);
 
-    const auto real = static_cast<double>(real_size);
+    const auto real = static_cast<double>(bytes_of_number(precision));
     const AddedNumbers viscous = viscous_numbers(scene, real);
     const AddedNumbers material = material_numbers(scene, real);
-    // A particle has its channels, spare ones to sort through, and 14 bytes of sort keys and order.
+    // A particle has its channels, spare ones to sort through, and 12 bytes of sort keys and order.
     const double channels =
         std::array{16, 9, 7}[static_cast<std::size_t>(scene.numerics.transfer)] +
         attribute_components(carried_by(scene)) + viscous.per_particle + material.per_particle;
     const double fields = 37 + viscous.per_cell + material.per_cell;
     const double particles = liquid.cells * scene.particles.per_cell;
     Estimate result{particles,
-                    particles * (channels * real + 14) + liquid.active_cells * fields * real,
+                    particles * (channels * real + 12) + liquid.active_cells * fields * real,
                     empty_emitter_warnings(scene, liquid.used)};
+    result.active_cells = liquid.active_cells;
+    result.viscosity_mode = expected_viscosity_mode(scene);
     const Spread spread =
         spread_of(scene, solids, liquid.bounds, liquid.cells, liquid.active_cells);
     result.splash_bytes = spread.splash_bytes(fields * real);
-    result.bytes += spread.wall_bytes() + result.splash_bytes;
+    result.memory_bytes += spread.wall_bytes() + result.splash_bytes;
     add_warnings(result.warnings, emitters);
     add_warnings(result.warnings, colliders);
     add_warnings(result.warnings, bodies_of(scene, scene.outflow, "outflow"));

@@ -59,11 +59,12 @@ inline void record_ledger(FrameStats& stats, const Ledger& ledger, double partic
 
 /// `share` is the substep's in the frame's means.
 inline void record_viscosity(FrameStats& stats, const ViscousWork& work, double share) {
-    const std::string mode(work.mode == ViscosityMode::automatic
-                               ? "bypass"
-                               : choices(work.mode)[static_cast<std::size_t>(work.mode)]);
+    const std::string mode(name_in_effect(work.mode));
     if (stats.viscosity_mode.find(mode) == std::string::npos) {
         stats.viscosity_mode += (stats.viscosity_mode.empty() ? "" : "+") + mode;
+    }
+    if (!work.solve.route.empty()) {
+        stats.viscosity_route = work.solve.route;
     }
     stats.viscosity_iterations = mix<double>(stats.viscosity_iterations, work.iterations, share);
     stats.rheology_iterations =
@@ -104,6 +105,16 @@ inline void record_memory(FrameStats& stats, const MemoryFigures& substep) {
     }
 }
 
+inline void record_contacts(FrameStats& stats, const ContactFigures& substep) {
+    stats.contacts = {std::max(stats.contacts.touching, substep.touching),
+                      std::max(stats.contacts.trapped, substep.trapped)};
+    if (substep.trapped > 0) {
+        add_warning(stats, "trapped",
+                    text("a moving collider leaves ", substep.trapped,
+                         " particles no way out, and they wait inside it"));
+    }
+}
+
 /// `share` is the substep's, of the time so far.
 inline void record_loads(FrameStats& stats, const SubstepResult& result, double share) {
     stats.body_solves += result.body_solves;
@@ -130,6 +141,7 @@ inline void record_substep(FrameStats& stats, const Numerics& numerics, double c
     record_paste(stats, stats.cohesion, result.paste.cohesion, "cohesion");
     record_paste(stats, stats.adhesion, result.paste.adhesion, "adhesion");
     record_memory(stats, result.memory);
+    record_contacts(stats, result.contacts);
     stats.density_iterations =
         mix<double>(stats.density_iterations, result.density.result.iterations, share);
     stats.residual = std::max(stats.residual, pressure.relative_residual);

@@ -13,7 +13,7 @@ struct Callbacks {
     /// Once for each entry of `FrameStats::events`.
     std::function<void(const Event&)> on_event{};
     /// If it is true, the advance or the pre-roll returns early.
-    StopRequest should_stop{};
+    StopRequest stop{};
 };
 
 /// The parts of a substep, in order.

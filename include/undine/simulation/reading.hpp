@@ -46,7 +46,7 @@ ParticleView<Real> Simulation<Real, Backend, BrickSize>::particles() const {
 }
 
 template <class Real, class Backend, int BrickSize>
-GridView<Real> Simulation<Real, Backend, BrickSize>::fields() const {
+GridView<Real> Simulation<Real, Backend, BrickSize>::grid_view() const {
     solver_->require_whole();
     return solver_->host().view_grid(time(), solver_->grid().transferred);
 }

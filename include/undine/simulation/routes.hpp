@@ -52,7 +52,7 @@ public:
                       const PoissonProblem<C>& problem, std::vector<Event>& events) const {
         const SolveLimits floored = with_float_floor(problem, solver.unknowns(), events).limits;
         const Preconditioner asked = asked_preconditioning().kind;
-        Route route{choices(asked)[static_cast<std::size_t>(asked)]};
+        Route route{word_of(asked)};
         RoutedSolve routed;
         routed.stage = problem.stage;
         if (solver.unknowns() < numerics_.pressure.exact_below) {
@@ -77,8 +77,8 @@ public:
         const ViscosityPreconditioner asked = solver.options().preconditioner;
         RoutedSolve routed;
         routed.stage = StokesSolver<C>::stage;
-        return walk(std::move(routed), {choices(asked)[static_cast<std::size_t>(asked)]}, limits,
-                    limits, events, [&](const Route& on, const SolveLimits& now) {
+        return walk(std::move(routed), {word_of(asked)}, limits, limits, events,
+                    [&](const Route& on, const SolveLimits& now) {
                         return attempt(on, backend, solver, b, x, now);
                     });
     }

@@ -46,6 +46,7 @@ void visit_figures(Is<Progress> auto& progress, Is<FrameStats> auto& stats, cons
     visit("stats.route_reason", stats.route_reason);
     visit("stats.retries", stats.retries);
     visit("stats.viscosity_mode", stats.viscosity_mode);
+    visit("stats.viscosity_route", stats.viscosity_route);
     visit("stats.viscosity_iterations", stats.viscosity_iterations);
     visit("stats.rheology_iterations", stats.rheology_iterations);
     const auto visit_paste = [&](const std::string& name, auto& figures) {
@@ -58,6 +59,8 @@ void visit_figures(Is<Progress> auto& progress, Is<FrameStats> auto& stats, cons
     visit("stats.memory.max_stress", stats.memory.max_stress);
     visit("stats.memory.limited", stats.memory.limited);
     visit("stats.memory.rollbacks", stats.memory.rollbacks);
+    visit("stats.contacts.touching", stats.contacts.touching);
+    visit("stats.contacts.trapped", stats.contacts.trapped);
     visit("stats.body_solves", stats.body_solves);
     for (std::size_t i = 0; i < 3 * stats.loads.size(); ++i) {
         const std::string load = element_path("stats.loads", i / 3);

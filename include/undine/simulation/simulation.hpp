@@ -73,7 +73,7 @@ public:
     [[nodiscard]] const GridSpec& grid() const;
 
     [[nodiscard]] ParticleView<Real> particles() const;
-    [[nodiscard]] GridView<Real> fields() const;
+    [[nodiscard]] GridView<Real> grid_view() const;
     /// Positions and velocities in scene coordinates, and any attributes, on the host.
     [[nodiscard]] Particles copy_particles() const;
     /// A grid field in the liquid's cells, on the host. Throws `SceneError` unless output.fields

@@ -123,7 +123,7 @@ public:
     void remove_particles(std::span<const std::size_t> indices, std::vector<Event>& events);
     std::size_t remove_buried(std::vector<Event>& events);
     /// See `Body::rekey`.
-    bool rekey_collider(std::size_t index, const std::vector<Pose>& keyframes) {
+    bool rekey_collider(std::size_t index, const std::vector<PoseKeyframe>& keyframes) {
         return colliders_.bodies()[index]->rekey(keyframes);
     }
     /// From a scene that has the same objects.
@@ -179,8 +179,8 @@ private:
         routed = routes_.solve(backend_, pressure_.solver(), problem, events);
         return routed.result.converged();
     }
-    void move_particles(const Span& span, const StepScales& step, Surroundings<RealOf<C>> around,
-                        bool viscous);
+    ContactFigures move_particles(const Span& span, const StepScales& step,
+                                  Surroundings<RealOf<C>> around, bool viscous);
     void settle(const Span& span, SubstepResult& result);
     /// `change` may add particles, and gives those that are to go `no_key`.
     void change_particles(const std::function<void()>& change, std::vector<Event>& events);
@@ -236,6 +236,7 @@ private:
     BodyStep<C> bodies_;
     HostStep<C> host_;
     FrameOutlet<C> outlet_;
+    Array<C, ContactTally> tally_;
     bool in_substep_ = false;
     bool whole_ = true;
 };

@@ -43,11 +43,13 @@ struct FrameStats {
     /// The methods that were in effect, joined by "+": those of `numerics.viscosity_mode`, or
     /// "bypass" where auto found the liquid too thin to need one. Empty before any substep.
     std::string viscosity_mode{};
+    std::string viscosity_route{};   ///< Like `route`, of the last implicit viscous solve, if any.
     double viscosity_iterations = 0; ///< Iterations or passes; the mean over the substeps.
     double rheology_iterations = 0;  ///< Picard iterations; the mean over the substeps.
     PasteFigures cohesion{};
     PasteFigures adhesion{};
     MemoryFigures memory{};
+    ContactFigures contacts{};
     /// The mean over the call, for each collider; empty without `output.loads` or a floating body.
     std::vector<Load> loads{};
     std::vector<BodyState> bodies{}; ///< The floating ones.

@@ -59,7 +59,7 @@ template <class C> void Solver<C>::take_substep(const Span& span, SubstepResult&
         pressure_.commit(backend_, step, grid_);
     }
     result.memory = viscosity_.commit();
-    move_particles(span, step, pushed.around, is_applied(result.viscous.mode));
+    result.contacts = move_particles(span, step, pushed.around, is_applied(result.viscous.mode));
     settle(span, result);
 }
 
@@ -210,8 +210,8 @@ bool Solver<C>::find_velocity(const StepScales& step, const Pushed& pushed, Subs
 }
 
 template <class C>
-void Solver<C>::move_particles(const Span& span, const StepScales& step,
-                               Surroundings<RealOf<C>> around, bool viscous) {
+ContactFigures Solver<C>::move_particles(const Span& span, const StepScales& step,
+                                         Surroundings<RealOf<C>> around, bool viscous) {
     Cling<RealOf<C>> cling = viscous ? viscosity_.cling() : Cling<RealOf<C>>{};
     cling.suction = surface_.suction(step.cell_size);
     if (scene_.numerics.pressure.release_from_walls && !clock_.is_sliver(span.dt)) {
@@ -222,11 +222,17 @@ void Solver<C>::move_particles(const Span& span, const StepScales& step,
                                                    particles_, topology_.field_size()));
     sources_.steer(backend_, span, walls_, grid_.velocity);
     update_attributes(backend_, walls_.view(), scene_.particles, span.dt, particles_, grid_);
+    if (!scene_.collider.empty()) {
+        tally_.write({});
+        around.tally = tally_.data();
+    }
     if (!host_.replaces(Stage::advection)) {
         grid_to_particles(backend_, walls_.view(), scene_.numerics, around,
                           span.dt / spec_.cell_size, grid_, particles_);
     }
     host_.run_on_particles();
+    const ContactTally tally = around.tally != nullptr ? tally_.read() : ContactTally{};
+    return {tally.touching, tally.trapped};
 }
 
 /// After particles have moved: adds and removes some, sorts them, and ends the substep.

@@ -22,6 +22,7 @@ struct SubstepResult {
     RoutedSolve density;
     PasteWork paste;
     MemoryFigures memory;
+    ContactFigures contacts;
     double liquid_cells = 0;
     std::vector<Load> loads;
     int body_solves = 0;

@@ -6,9 +6,7 @@
 
 namespace undine::detail {
 
-inline std::string channel_name(Attribute attribute) {
-    return std::string(choices(attribute)[static_cast<std::size_t>(attribute)]);
-}
+inline std::string channel_name(Attribute attribute) { return std::string(word_of(attribute)); }
 
 template <class C> void add_attributes(const Scene& scene, ParticleStore<C>& particles) {
     const Output output = carried_by(scene);

@@ -38,6 +38,7 @@ template <class Real> struct Surroundings {
     Vec3<const Real*> kick{};       ///< m/s that paste forces give each, and the grid has had too.
     const Real* thickness{};        ///< In cells: 1 where liquid cannot come away as spray.
     Vec3<const Real*> hosts_kick{}; ///< On faces: m/s that a host's forces have added, if known.
+    ContactTally* tally{};
 };
 
 /// The tile's pairs are (velocity, shift).
@@ -106,7 +107,7 @@ template <class C> struct MoveParticles {
         }
         own = limited(own);
         Vec3<Lane> to = from + shift + Lane(cells_per_speed) * limited(flow);
-        walls.collide(around.contacts, particles.brick(), from, to, own);
+        walls.collide(around.contacts, particles, from, to, own, around.tally);
         store_vector(particles, position, to);
         store_vector(particles, velocity, own);
     }
@@ -189,7 +190,7 @@ template <class C> struct ShoveParticles {
         const auto from = load_vector(particles, position);
         auto to = from;
         auto unused = from;
-        walls.collide(contacts, particles.brick(), from, to, unused);
+        walls.collide(contacts, particles, from, to, unused, nullptr);
         store_vector(particles, position, to);
     }
 };

@@ -249,13 +249,16 @@ private:
         const Spout spout = spout_of(i, span);
         const Bounds bounds =
             Bounds{spout.before.low, spout.before.high}.within({{}, grid_.extent});
+        // Each seed has its own stretch of the sequence.
+        const std::uint64_t start = static_cast<std::uint64_t>(scene_->particles.seed) << 40U;
         std::size_t made = 0;
         // Each round tries more points for each one that is missing, in case little of the box is
         // open.
         for (std::size_t tries = 3; made < wanted && tries < 5000 && !bounds.empty(); tries *= 4) {
             const std::size_t items = std::min(tries * (wanted - made + 8), 4 * wanted + 1'000'000);
             made += nursery_.add(
-                backend, Sprinkler{spout, contacts, bounds, span.dt / grid_.cell_size, state.tried},
+                backend,
+                Sprinkler{spout, contacts, bounds, span.dt / grid_.cell_size, start + state.tried},
                 items, particles, wanted - made);
             state.tried += items;
         }

@@ -14,8 +14,12 @@
 #endif
 
 namespace undine {
+
+class Whitewater;
+
 namespace detail::foaming {
 class Foaming;
+inline State& state_of(Whitewater& whitewater);
 } // namespace detail::foaming
 
 /// Follows a scene's frames in order, with its [whitewater] settings. It runs in the caller's
@@ -39,13 +43,16 @@ public:
             std::ranges::count_if(state_.specks, &detail::foaming::Speck::shown));
     }
 
-    /// For Undine's caches, not for programs.
-    [[nodiscard]] detail::foaming::State& state() { return state_; }
-
 private:
+    friend detail::foaming::State& detail::foaming::state_of(Whitewater& whitewater);
+
     std::unique_ptr<detail::foaming::Foaming> foaming_;
     detail::foaming::State state_;
 };
+
+inline detail::foaming::State& detail::foaming::state_of(Whitewater& whitewater) {
+    return whitewater.state_;
+}
 
 #if defined(UNDINE_DEFINE_PASS_KERNELS)
 // NOLINTBEGIN(misc-definitions-in-headers)

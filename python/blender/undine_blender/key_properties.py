@@ -7,9 +7,8 @@ from typing import Any
 import bpy
 
 from . import state
-from .schema import TABLES, Key, title
+from .schema import TABLES, UNSET, Key, title
 
-UNSET = "unset"
 INT_LIMIT = 2**31 - 1
 RELATIVE_PATHS = {"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set()
 # Where a key with no default starts, if 0 or 1 would not do.

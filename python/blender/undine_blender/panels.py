@@ -127,7 +127,7 @@ def _common_liquid(layout: Any, liquid: Any) -> None:
     leaf(layout, liquid, members["surface_tension"])
 
 
-def _estimates(layout: Any) -> None:
+def _estimates(layout: Any, backend: str) -> None:
     box = layout.box().column(align=True)
     plan = state.now.plan
     if not plan:
@@ -136,7 +136,12 @@ def _estimates(layout: Any) -> None:
     figure(box, "Voxel Size", widgets.length_text(plan["voxel_size"]))
     figure(box, "Grid", " x ".join(map(str, plan["grid"])))
     figure(box, "Particles", f"{plan['particles']:,}")
+    figure(box, "Active Cells", f"{plan['active_cells']:,}")
+    figure(box, "Viscosity", schema.title(plan["viscosity_mode"]))
     figure(box, "Memory", widgets.bytes_text(plan["memory_bytes"]))
+    if backend == "cuda":
+        figure(box, "GPU Memory", widgets.bytes_text(plan["on_gpu"]["device_bytes"]))
+        figure(box, "Pinned", widgets.bytes_text(plan["on_gpu"]["pinned_bytes"]))
     figure(box, "Bare Cache", widgets.bytes_text(plan["cache_bytes"]))
     for warning in plan["warnings"]:
         box.separator()
@@ -161,7 +166,7 @@ class SimParams(Panel):
         layout.operator("undine.capture_scale")
         if settings.scale.behavior == "cinematic":
             keys(layout, settings.scale, TABLE["scale"], skip=["behavior"])
-        _estimates(layout)
+        _estimates(layout, settings.backend)
 
 
 class Liquid(Closed):
@@ -170,6 +175,9 @@ class Liquid(Closed):
     bl_label = "More of the Liquid"
 
     def fill(self, layout: Any, context: Any, settings: Any) -> None:
+        numerics = TABLE["numerics"].members
+        leaf(layout, settings.numerics, numerics["viscosity_mode"], "Viscosity Mode")
+        leaf(layout, settings.numerics.viscosity, numerics["viscosity"].members["preset"], "Effort")
         keys(layout, settings.liquid, TABLE["liquid"], skip=COMMON_LIQUID)
 
 

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,36 @@ FROM_BLENDER = {
     *(f"{role}.{name}" for role in ROLES for name in PLACEMENT),
 }
 
-# Keys that the solver refuses unless a choice beside them has one of some values.
+UNSET = "unset"  # A choice that is left to a preset.
+
+# Keys that mean nothing unless a choice has one of some values. The choice lies beside them, or
+# else its whole path is given.
 ONLY_WITH = {
     "emitter.rate": ("mode", {"inflow"}),
     "emitter.stop": ("mode", {"inflow"}),
     "field.wavelength": ("kind", {"turbulence"}),
     "field.period": ("kind", {"turbulence"}),
     "field.pull": ("kind", {"vortex", "curve"}),
+    "numerics.pic_blend": ("transfer", {"apic", "flip"}),
+    "numerics.viscosity.xi": ("numerics.viscosity_mode", {"weighted_implicit"}),
+    "numerics.viscosity.wavelength": ("numerics.viscosity_mode", {"weighted_implicit"}),
+    "numerics.viscosity.max_passes": ("numerics.viscosity_mode", {"smoothing"}),
+    "surface.threshold": ("field", {UNSET, "density", "anisotropic"}),
+    "surface.stretch": ("field", {UNSET, "density"}),
+    "surface.thin_features": ("field", {UNSET, "density"}),
+    "surface.anisotropy": ("field", {UNSET, "anisotropic"}),
+}
+MODELS_WITH = {
+    "yield_stress": {"bingham", "herschel_bulkley"},
+    "consistency": {"bingham", "herschel_bulkley", "power_law"},
+    "flow_index": {"herschel_bulkley", "power_law", "cross", "carreau"},
+    "time_constant": {"cross", "carreau"},
+    "infinite_viscosity": {"cross", "carreau"},
+}
+ONLY_WITH |= {
+    f"{liquid}.rheology.{name}": ("model", {UNSET, *models})
+    for liquid in ("liquid", "materials")
+    for name, models in MODELS_WITH.items()
 }
 NEEDED_THEN = {"field.wavelength"}
 
@@ -65,7 +89,8 @@ class Key:
         if self.path not in ONLY_WITH:
             return True
         choice, values = ONLY_WITH[self.path]
-        return getattr(group, choice) in values
+        owner = group.id_data.undine if "." in choice else group
+        return attrgetter(choice)(owner) in values
 
 
 def _finish(table: Key, under_preset: bool) -> None:

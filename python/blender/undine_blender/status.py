@@ -96,9 +96,17 @@ def frame_figures(layout: Any, scene: Any) -> None:
     figure(layout, "Divergence", f"{row['divergence']:.2e} /s")
     figure(layout, "Iterations", f"{row['pressure_iterations']:.1f}")
     figure(layout, "Viscosity", row["viscosity_mode"])
+    if contacts := row.get("contacts"):  # An older cache has none.
+        figure(layout, "On Colliders", f"{contacts['touching']:,}")
+        figure(layout, "Trapped", f"{contacts['trapped']:,}")
     figure(layout, "Bricks", f"{row['bricks']:,}")
+    for reason, count in row["bricks_by_reason"].items():
+        if count:
+            figure(layout, f"For {reason.replace('_', ' ')}", f"{count:,}")
     figure(layout, "Retries", str(row["retries"]))
     paragraph(layout, f"Route: {row['route']}")
+    if route := row.get("viscosity_route"):
+        paragraph(layout, f"Viscous route: {route}")
     if row["route_reason"]:
         paragraph(layout, row["route_reason"], "INFO")
     for event in row["events"]:

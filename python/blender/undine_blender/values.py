@@ -5,8 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .errors import UndineError
-from .key_properties import UNSET
-from .schema import SIDE_ENDS, TABLES, Key
+from .schema import SIDE_ENDS, TABLES, UNSET, Key
 
 
 def short(number: float) -> float:

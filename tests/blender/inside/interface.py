@@ -60,6 +60,9 @@ def each_role(target):
     for kind in ("turbulence", "vortex"):
         target.undine.field.kind = kind
         yield
+    for mode in ("weighted_implicit", "smoothing"):
+        bpy.context.scene.undine.numerics.viscosity_mode = mode
+        yield
     target.undine.role = "domain"
     yield
     target.undine.role = "none"
@@ -73,6 +76,12 @@ def panels_show_every_key(folder):
     texts = drawn().texts
     for wanted in ("Emitter (1)", "42.8%", "0.00704 m²/s", "32 x 8 x 16", "Baked frames 1 to 4"):
         assert wanted in texts, (wanted, texts)
+    unfold(scene.undine)
+    assert {"On Colliders", "Active Cells", "0.0001 ", "200 "} <= set(drawn().texts)
+    scene.undine.liquid.rheology.model = "cross"
+    rheology = {path.rpartition(".")[2] for path in drawn().shown if "liquid.rheology." in path}
+    assert "use_time_constant" in rheology and "use_yield_stress" not in rheology
+    scene.undine.liquid.rheology.model = "unset"
     assert f"{the_cache().stats()[3]['cfl']:.2f}" in texts
 
     scene.undine.quality, scene.undine.scale.behavior = "preview", "cinematic"

@@ -3,7 +3,9 @@
 
 #include <undine/core/lanes.hpp>
 
+UNDINE_BEGIN_INTRINSICS
 #include <xsimd/xsimd.hpp>
+UNDINE_END_INTRINSICS
 
 #include <utility>
 

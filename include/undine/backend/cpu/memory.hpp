@@ -11,13 +11,16 @@
 
 namespace undine::detail {
 
+/// Bytes before and after each buffer that may be read.
+inline constexpr std::size_t host_padding = 256;
+
 struct HostMemory {
     /// A buffer grows by its size over this.
     static constexpr std::size_t growth_divisor = 2;
 
     static void* allocate(std::size_t bytes) {
         // calloc leaves pages untouched, so a buffer's room for growth costs nothing until used.
-        std::size_t space = bytes + 3 * padding + (bytes >= page ? page : 0);
+        std::size_t space = bytes + 3 * host_padding + (bytes >= page ? page : 0);
         void* block = std::calloc(space, 1); // NOLINT(cppcoreguidelines-no-malloc)
         if (block == nullptr) {
             throw std::bad_alloc();
@@ -27,14 +30,15 @@ struct HostMemory {
         aligned = static_cast<std::byte*>(aligned) + (bytes >= page ? stagger(block) : 0);
         std::memcpy(static_cast<std::byte*>(aligned) - sizeof(void*), static_cast<void*>(&block),
                     sizeof(void*));
-        return static_cast<std::byte*>(aligned) + padding;
+        return static_cast<std::byte*>(aligned) + host_padding;
     }
 
     static void release(void* memory) noexcept {
         if (memory != nullptr) {
             void* block = nullptr;
             std::memcpy(static_cast<void*>(&block),
-                        static_cast<std::byte*>(memory) - padding - sizeof(void*), sizeof(void*));
+                        static_cast<std::byte*>(memory) - host_padding - sizeof(void*),
+                        sizeof(void*));
             std::free(block); // NOLINT(cppcoreguidelines-no-malloc)
         }
     }
@@ -56,7 +60,6 @@ struct HostMemory {
 
 private:
     static constexpr std::size_t alignment = 64;
-    static constexpr std::size_t padding = 256;
     static constexpr std::size_t page = 4096;
 
     /// Large blocks all start at one place in a page, and so in one set of the cache. A stencil

@@ -5,9 +5,11 @@
 #pragma once
 
 #include <undine/backend/cpu/batch.hpp>
+#include <undine/backend/cpu/memory.hpp>
 
 #include <cstdint>
 
+UNDINE_BEGIN_INTRINSICS
 namespace undine::detail {
 
 /// False, with nothing done, unless all of a batch's sources lie in a window from the first.
@@ -18,6 +20,7 @@ bool permute_nearby([[maybe_unused]] const std::uint32_t* order, [[maybe_unused]
     // NOLINTBEGIN(portability-simd-intrinsics): xsimd 8 cannot shuffle by indices in lanes.
 #if XSIMD_WITH_AVX2
     if constexpr (std::same_as<Real, float>) {
+        static_assert(64 * sizeof(Real) <= host_padding);
         const float* window = from + order[0];
 #if XSIMD_WITH_AVX512DQ
         const __m512i steps = _mm512_sub_epi32(_mm512_loadu_si512(order),
@@ -73,3 +76,4 @@ void permute_range(const std::uint32_t* order, std::size_t count, const Real* fr
 }
 
 } // namespace undine::detail
+UNDINE_END_INTRINSICS

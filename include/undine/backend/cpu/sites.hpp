@@ -3,6 +3,7 @@
 
 #include <undine/backend/bricks.hpp>
 #include <undine/backend/cpu/batch.hpp>
+#include <undine/backend/cpu/memory.hpp>
 
 #include <algorithm>
 
@@ -81,6 +82,7 @@ public:
             return load_batch(field + (place() + steps_.across[axis][end][first_[axis]]));
         }
         // Both loads reach into cells that they then discard; allocations are padded for that.
+        static_assert(sizeof(Real) * (width > N ? N * N : N) <= host_padding);
         const Real* here = field + place();
         const Lane inside = load_batch(end == 0 ? here - stride : here + stride);
         const Lane outside = load_batch(here + steps_.links.crossing[axis][end]);
@@ -154,7 +156,7 @@ public:
 
 private:
     /// A kernel walks more channels than the processor follows by itself. It is within the padding.
-    static constexpr std::size_t lead = 256 / sizeof(Real);
+    static constexpr std::size_t lead = host_padding / sizeof(Real);
 
     UNDINE_NOINLINE static Lane load_some(const Real* from, int count) {
         return lanes_from<Lane>([&](int lane) { return from[std::min(lane, count - 1)]; });

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+UNDINE_BEGIN_INTRINSICS
 namespace undine::detail {
 
 template <class Lane>
@@ -120,3 +121,4 @@ template <class Lane> PerLane<RowBatch<ScalarOf<Lane>>, Lane> transposed(const L
 // NOLINTEND(portability-simd-intrinsics)
 
 } // namespace undine::detail
+UNDINE_END_INTRINSICS

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <undine/bake/collider_mesh.hpp>
+#include <undine/bake/framing.hpp>
 #include <undine/bake/picture/liquid_field.hpp>
-#include <undine/bake/picture/triangle_tree.hpp>
+#include <undine/bake/picture/ray.hpp>
 #include <undine/geometry/placement.hpp>
+#include <undine/geometry/triangle_tree.hpp>
 
 namespace undine::detail::rendering {
 
@@ -60,7 +62,7 @@ public:
                     .push_back(shape_of(collider, grid.origin, grid.cell_size, false, time));
             }
         }
-        meshes_ = TriangleTree(std::move(triangles));
+        meshes_ = SortedTriangles(triangles, vertices_);
     }
 
     [[nodiscard]] const Box& tank() const { return tank_; }
@@ -142,13 +144,17 @@ public:
         }
         // The margin keeps a face that lies in the floor from showing as noise.
         const double reach = std::min(end, in_tank.leave - 1e-3);
-        if (in_tank.enter < reach) {
-            meshes_.for_each_crossing(ray, in_tank.enter, reach, [&](const Vector& normal) {
-                const double approach = dot(normal, ray.direction);
-                const double lit = 1 + 0.6 * dot(normal, sun_) * (approach > 0 ? -1 : 1);
-                const double grazing = 1 - std::abs(approach);
-                colour = blend(colour, lit * glass, 0.12 + 0.5 * grazing * grazing * grazing);
-            });
+        if (in_tank.enter < reach && !meshes_.nodes.empty()) {
+            const TriangleTree tree = meshes_.view(vertices_);
+            tree.for_crossings(
+                ray.at(in_tank.enter), ray.at(reach), 0,
+                [&](int triangle, double /*share*/, int /*side*/) {
+                    const Vector normal = framing::normalised(tree.normal_of(triangle));
+                    const double approach = dot(normal, ray.direction);
+                    const double lit = 1 + 0.6 * dot(normal, sun_) * (approach > 0 ? -1 : 1);
+                    const double grazing = 1 - std::abs(approach);
+                    colour = blend(colour, lit * glass, 0.12 + 0.5 * grazing * grazing * grazing);
+                });
         }
         return blend(colour, steel, edge_cover(ray, end, blur));
     }
@@ -160,15 +166,15 @@ private:
     static constexpr Colour glass{0.25, 0.4, 0.48};
     static constexpr Colour steel{0.1, 0.13, 0.17};
 
-    static void add_placed(std::vector<Triangle>& triangles, const TriangleMesh& mesh,
-                           const AffineMap& map, const GridSpec& grid) {
-        const auto placed = [&](std::uint32_t vertex) {
-            const Vector point =
-                from_eigen(map.linear * to_eigen(mesh.vertices[vertex]) + map.shift);
-            return (1 / grid.cell_size) * (point - grid.origin);
-        };
+    void add_placed(std::vector<Triangle>& triangles, const TriangleMesh& mesh,
+                    const AffineMap& map, const GridSpec& grid) {
+        const auto first = static_cast<std::uint32_t>(vertices_.size());
+        for (const Vector& vertex : mesh.vertices) {
+            const Vector point = from_eigen(map.linear * to_eigen(vertex) + map.shift);
+            vertices_.push_back((1 / grid.cell_size) * (point - grid.origin));
+        }
         for (const auto& [a, b, c] : mesh.triangles) {
-            triangles.push_back({placed(a), placed(b), placed(c)});
+            triangles.push_back({first + a, first + b, first + c});
         }
     }
 
@@ -213,7 +219,8 @@ private:
     bool has_floor_ = true;
     std::vector<Shape> solids_;
     std::vector<Shape> panes_; ///< Not inverted.
-    TriangleTree meshes_;
+    std::vector<Vector> vertices_;
+    SortedTriangles meshes_;
 };
 
 } // namespace undine::detail::rendering

@@ -23,7 +23,7 @@ inline Json domain_json(const Domain& domain) {
     for (const SidePair& pair : sides_of(domain)) {
         Json& names = json["sides"].emplace_back();
         for (const Side& side : pair) {
-            names.push_back(choices(side.kind)[static_cast<std::size_t>(side.kind)]);
+            names.push_back(word_of(side.kind));
         }
     }
     return json;
@@ -42,7 +42,7 @@ inline void add_clouds(Json& data, const CacheReader& cache, const std::vector<i
     double top_speed = 0;
     data["clouds"] = Json::array();
     for (const int frame : frames) {
-        const Cloud cloud = cloud_of(cache.read_frame(frame), cache.scene(), merge, budget);
+        const Cloud cloud = cloud_of(cache.read_particles(frame), cache.scene(), merge, budget);
         if (!cloud.bytes.empty()) {
             const Vector reach{cloud.radius, cloud.radius, cloud.radius};
             framing::enclose(liquid, cloud.min - reach);

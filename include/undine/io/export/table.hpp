@@ -55,7 +55,7 @@ inline ExportTable table_of(Particles particles, const std::vector<Attribute>& a
     ExportTable table{std::move(particles.positions), std::move(particles.velocities)};
     const auto add = [&](Attribute attribute, Column::Type type, const auto& values) {
         if (std::ranges::count(attributes, attribute) > 0) {
-            table.add(choices(attribute).at(static_cast<std::size_t>(attribute)), type, values);
+            table.add(word_of(attribute), type, values);
         }
     };
     add(Attribute::id, Column::Type::id, particles.ids);
