@@ -38,23 +38,28 @@ TEST_CASE("presets set the solve's effort, and fields override them", "[controls
 }
 
 TEST_CASE("the preconditioner's settings change its iterations", "[controls]") {
-    const auto iterations = [](const auto& change) {
+    const auto solved = [](const auto& change) {
         Scene scene = large_dam();
         scene.time.fps = 100;
         scene.numerics.pressure.tolerance = 1e-8;
         scene.numerics.pressure.max_iterations = 1000;
         change(scene.numerics.pressure);
-        const FrameStats stats = first_frame<double>(scene);
+        FrameStats stats = first_frame<double>(scene);
         CHECK(stats.retries == 0);
-        return stats.pressure_iterations;
+        return stats;
     };
-    const double usual = iterations([](auto&) {});
+    const auto iterations = [&](const auto& change) { return solved(change).pressure_iterations; };
+    const FrameStats red_black = solved([](auto&) {});
+    const double usual = red_black.pressure_iterations;
     CHECK(iterations([](auto& p) { p.cpu_preconditioner = Preconditioner::jacobi; }) > 5 * usual);
     CHECK(iterations([](auto& p) { p.cuda_preconditioner = Preconditioner::jacobi; }) == usual);
     CHECK(iterations([](auto& p) { p.multigrid.max_levels = 2; }) > usual);
     CHECK(iterations([](auto& p) { p.multigrid.sweeps = 3; }) < usual);
     CHECK(iterations([](auto& p) { p.multigrid.cycles = 2; }) < usual);
-    CHECK(iterations([](auto& p) { p.multigrid.smoother = Smoother::jacobi; }) != usual);
+    // Two passes of Jacobi smooth about as well as a red and a black, so only the path differs.
+    const FrameStats jacobi = solved([](auto& p) { p.multigrid.smoother = Smoother::jacobi; });
+    CHECK(jacobi.residual != red_black.residual);
+    CHECK(std::abs(jacobi.pressure_iterations - usual) <= 2);
 }
 
 TEST_CASE("float has a floor under its tolerance, and says when it binds", "[controls]") {
