@@ -77,6 +77,14 @@ def test_mending_a_cache_never_shortens_it(scene: Path, whole: Path, copy: Path,
     assert results(copy) == results(whole)
 
 
+def test_a_row_that_no_reader_would_take_is_mended(scene: Path, whole: Path, copy: Path) -> None:
+    lines = (copy / "stats.jsonl").read_text().splitlines(keepends=True)
+    lines[10] = lines[10][:-2] + ',"x":' + "[" * 9999 + "]" * 9999 + "}\n"
+    (copy / "stats.jsonl").write_text("".join(lines))
+    undine("run", scene, "--out", copy, "--resume")
+    assert results(copy) == results(whole)
+
+
 def test_damage_after_the_last_checkpoint_is_named(scene: Path, copy: Path) -> None:
     (copy / "checkpoints/checkpoint_0012.undine").unlink()
     flip_a_bit(copy / "particles/frame_0011.undine")

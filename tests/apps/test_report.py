@@ -372,6 +372,14 @@ def test_liquid_in_and_out_is_plotted_if_there_is_any(open_report, dam_break, tm
     expect(figure(page, "Liquid in and out").locator("output")).to_have_text(["0", "0.5", "0"])
 
 
+def test_the_residual_is_drawn_against_the_tolerance_in_force(open_report, dam_break, tmp_path):
+    water = figure(open_report(dam_break), "Pressure residual").inner_text()
+    numerics = {"viscosity_mode": "stokes", "viscosity": {"tolerance": 0.025}}
+    scene = tank(time={"frames": 1}, liquid={"viscosity": 1}, numerics=numerics)
+    honey = figure(open_report(bake(tmp_path, scene)), "Pressure residual").inner_text()
+    assert "tolerance 0.025" in honey and "tolerance 0.025" not in water
+
+
 def test_the_picture_shows_the_splash_not_the_start(picture_of, dam_break):
     picture = picture_of(dam_break)
     assert (picture["width"], picture["height"]) == (1200, 700)

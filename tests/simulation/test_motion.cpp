@@ -129,11 +129,17 @@ TEST_CASE("contacts are counted, and liquid without a way out is reported", "[co
 
     // A lid that fills the tank, and goes through its floor within the frame.
     scene.collider[0] = moving(scene.collider[0], {0, 0, -7}, 1.0 / 24);
-    const FrameStats crushed = first_frame(scene);
+    Simulation<float> press{scene};
+    const FrameStats crushed = press.advance_frame();
     CHECK(crushed.contacts.touching > 0);
     CHECK(crushed.contacts.touching <= crushed.particles);
     CHECK(crushed.contacts.trapped == crushed.particles);
     CHECK(has_event(crushed, "trapped"));
+
+    press.advance_frame();
+    const FrameStats held = press.advance_frame();
+    CHECK(held.contacts.trapped == held.particles);
+    CHECK(has_event(held, "trapped"));
 }
 
 TEST_CASE("what goes on behind a thin wall leaves a pool at rest", "[motion]") {

@@ -90,11 +90,20 @@ TEST_CASE("an inflow that overfills the domain is reported", "[sources]") {
     CHECK(has_event(first_frame(scene), "overfull"));
 }
 
+TEST_CASE("the estimate counts the bricks round an inflow with a rate", "[sources]") {
+    Scene scene = weightless({32, 32, 32}, {inflow(ball<Emitter>({16, 16, 16}, 2), {})});
+    scene.emitter[0].rate = 1e-4;
+    scene.time.frames = 1;
+    const double cells = 512.0 * static_cast<double>(first_frame(scene).bricks);
+    CHECK(estimate(scene).active_cells > cells / 3);
+    CHECK(estimate(scene).active_cells < cells * 3);
+}
+
 TEST_CASE("the seed chooses the points of an inflow with a rate", "[sources]") {
     Scene scene = weightless({8, 8, 8}, {inflow(ball<Emitter>({4, 4, 4}, 2), {})});
     scene.emitter[0].rate = 1e-4;
     const Particles first = bake(scene, 1);
-    scene.particles.seed += 1;
+    scene.particles.seed += GENERATE(1, 1 << 30);
     const Particles second = bake(scene, 1);
     CHECK(first.positions.size() == second.positions.size());
     CHECK((first.positions != second.positions));

@@ -354,6 +354,23 @@ TEST_CASE("each control of the Picard loop acts, and a clamp that binds says so"
     CHECK(has_event(run({.max_viscosity = 0.05}), "viscosity_clamp"));
 }
 
+TEST_CASE("a mode's own keys work in it, and are refused in another", "[viscosity]") {
+    Scene scene = shear_wave();
+    scene.liquid.viscosity = 3e-3;
+    Scene changed = scene;
+    SECTION("max_passes") {
+        scene.numerics.viscosity_mode = smoothing;
+        changed.numerics.viscosity.max_passes = 1;
+    }
+    SECTION("wavelength") {
+        scene.numerics.viscosity_mode = weighted_implicit;
+        changed.numerics.viscosity.wavelength = 200;
+    }
+    CHECK_THROWS_WITH(validate(changed), ContainsSubstring("has no effect unless viscosity_mode"));
+    changed.numerics.viscosity_mode = scene.numerics.viscosity_mode;
+    CHECK(rms_of(bake(changed, 1).velocities) > rms_of(bake(scene, 1).velocities));
+}
+
 TEST_CASE("a mode on particles says when it cannot be thick enough", "[viscosity]") {
     Scene scene = shear_wave();
     scene.numerics.viscosity_mode = GENERATE(weighted_implicit, smoothing);

@@ -145,7 +145,8 @@ struct Contacts {
             }
             to = solids.within_walls(to, contact_gap);
         }
-        return {solids.distance(at) >= least_gap ? at : from, velocity};
+        return solids.distance(at) >= least_gap ? Slide{at, velocity}
+                                                : Slide{from, velocity, solids.distance(from) <= 0};
     }
 
 private:

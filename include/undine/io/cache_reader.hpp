@@ -123,7 +123,7 @@ public:
             rows.push_back(detail::parse_json_row(line));
             if (!rows.back().is_object()) {
                 throw detail::damaged(path,
-                                      detail::text("line ", rows.size(), " is not a JSON object"));
+                                      detail::text("line ", rows.size(), " is not a row of stats"));
             }
         }
         return rows;

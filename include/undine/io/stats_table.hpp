@@ -1,6 +1,7 @@
 // The rows of stats.jsonl.
 #pragma once
 
+#include <undine/io/json_document.hpp>
 #include <undine/io/line_file.hpp>
 #include <undine/io/scene_json.hpp>
 #include <undine/simulation/stats.hpp>
@@ -91,7 +92,7 @@ inline std::vector<std::size_t> stats_row_ends(std::string_view bytes) {
     std::vector<std::size_t> ends;
     for (const std::string_view line : whole_lines(bytes)) {
         if (!line.starts_with(text("{\"frame\":", ends.size(), ',')) ||
-            !OrderedJson::accept(line)) {
+            !parse_json_row(line).is_object()) {
             break;
         }
         ends.push_back((ends.empty() ? 0 : ends.back()) + line.size() + 1);

@@ -89,9 +89,16 @@ inline void validate_liquids(const Scene& scene) {
         "numerics.rheology", "max_shear_rate", "must be above min_shear_rate and regularization");
     require_key(rheology.min_viscosity <= rheology.max_viscosity, "numerics.rheology",
                 "max_viscosity", "must not be below min_viscosity");
-    require_key(
-        !numerics.viscosity.xi || numerics.viscosity_mode == ViscosityMode::weighted_implicit,
-        "numerics.viscosity", "xi", "has no effect unless viscosity_mode is \"weighted_implicit\"");
+    const ViscositySettings& viscosity = numerics.viscosity;
+    const ViscositySettings usual;
+    const auto only_in = [&](ViscosityMode mode, const char* key, bool given) {
+        require_key(!given || numerics.viscosity_mode == mode, "numerics.viscosity", key,
+                    text("has no effect unless viscosity_mode is \"", word_of(mode), '"'));
+    };
+    only_in(ViscosityMode::weighted_implicit, "xi", viscosity.xi.has_value());
+    only_in(ViscosityMode::weighted_implicit, "wavelength",
+            viscosity.wavelength != usual.wavelength);
+    only_in(ViscosityMode::smoothing, "max_passes", viscosity.max_passes != usual.max_passes);
 }
 
 } // namespace undine::detail

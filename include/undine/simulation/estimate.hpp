@@ -108,7 +108,7 @@ inline LiquidSize size_of_liquid(const Scene& scene, const Bodies& emitters, con
             return holds(shape) && solids.distance(at) > 0 &&
                    (pours || late || std::ranges::none_of(earlier, holds));
         });
-        double padded = emitter.rate ? 0 : share;
+        double padded = share;
         for (int axis = 0; axis < 3; ++axis) {
             padded *= std::min(size[axis] + padding,
                                grid.extent[axis] + (grid.periodic(axis) ? 0 : padding / 2));

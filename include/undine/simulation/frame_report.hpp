@@ -110,7 +110,7 @@ inline void record_contacts(FrameStats& stats, const ContactFigures& substep) {
                       std::max(stats.contacts.trapped, substep.trapped)};
     if (substep.trapped > 0) {
         add_warning(stats, "trapped",
-                    text("a moving collider leaves ", substep.trapped,
+                    text("a collider has left ", substep.trapped,
                          " particles no way out, and they wait inside it"));
     }
 }

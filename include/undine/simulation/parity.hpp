@@ -108,7 +108,9 @@ inline Scene parity_thick(ViscosityMode mode) {
     scene.output.fields = {GridField::shear_rate, GridField::viscosity, GridField::stress};
     scene.numerics.viscosity_mode = mode;
     scene.numerics.viscosity.tolerance = 1e-2;
-    scene.numerics.viscosity.max_passes = 2;
+    if (mode == ViscosityMode::smoothing) {
+        scene.numerics.viscosity.max_passes = 2;
+    }
     if (mode == ViscosityMode::pro_strain_rate) {
         scene.numerics.viscosity.preconditioner = ViscosityPreconditioner::block_jacobi;
     }

@@ -250,7 +250,7 @@ private:
         const Bounds bounds =
             Bounds{spout.before.low, spout.before.high}.within({{}, grid_.extent});
         // Each seed has its own stretch of the sequence.
-        const std::uint64_t start = static_cast<std::uint64_t>(scene_->particles.seed) << 40U;
+        const std::uint64_t start = static_cast<std::uint64_t>(scene_->particles.seed) << 32U;
         std::size_t made = 0;
         // Each round tries more points for each one that is missing, in case little of the box is
         // open.

@@ -72,6 +72,16 @@ inline std::vector<Json> stage_series(const Json& rows) {
     return curves;
 }
 
+/// A Stokes solve finds the pressure too, to the viscosity's tolerance.
+inline double pressure_tolerance(const Json& rows, const Numerics& numerics) {
+    const double own = effort_of(numerics.pressure).tolerance;
+    const bool coupled = std::any_of(rows.begin(), rows.end(), [](const Json& row) {
+        return row.value("viscosity_mode", Json()) == "stokes";
+    });
+    return coupled ? std::max(own, effort_of(numerics.viscosity, numerics.rheology).tolerance)
+                   : own;
+}
+
 inline Json stats_plots(const Json& rows, const Numerics& numerics) {
     const auto of = [&](const char* key) { return series(key, column(rows, key)); };
     const auto limited = [](Json figure, const char* name, double value) {
@@ -87,7 +97,7 @@ inline Json stats_plots(const Json& rows, const Numerics& numerics) {
         plot("Iterations", "per solve", "line",
              {of("pressure_iterations"), of("density_iterations")}),
         limited(plot("Pressure residual", "relative", "log", {of("residual")}), "tolerance",
-                effort_of(numerics.pressure).tolerance),
+                pressure_tolerance(rows, numerics)),
         plot("Divergence", "1/s", "log", {of("divergence")}),
         plot("Volume", "m³", "drift", {of("volume")}),
         plot("Particles", "count", "line", {of("particles")}),
