@@ -109,6 +109,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64" AND NOT MSVC)
             backend/test_primitives.cpp support/emulated_gpu.cpp)
         target_link_libraries(test_without_${set} PRIVATE undine_test_support undine::undine Boost::context)
         target_compile_options(test_without_${set} PRIVATE -mno-${set})
+        # clang-tidy has these files from test_solver.
+        set_target_properties(test_without_${set} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
         add_dependencies(test_slow test_without_${set})
         add_test(NAME test_without_${set} COMMAND test_without_${set})
         set_tests_properties(test_without_${set} PROPERTIES LABELS slow)
