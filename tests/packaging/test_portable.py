@@ -113,8 +113,10 @@ def test_pip_installs_the_wheel(tmp_path):
         assert_stands_alone(binary, package.parent, also=("libstdc++.", "libgcc_s.", "libz."))
     assert list(package.parent.glob("undine-*/licenses/bundled/libopenvdb*"))
 
-    # NumPy's own wheels need more than the first x86-64 had.
-    old = call("qemu-x86_64", "-cpu", "Nehalem", python, "-c", SCRIPT, cwd=tmp_path)
+    # NumPy's own wheels need more than the first x86-64 had. Its BLAS may have been told the real
+    # processor's type.
+    emulated = ("qemu-x86_64", "-cpu", "Nehalem", python)
+    old = call(*emulated, "-c", SCRIPT, cwd=tmp_path, OPENBLAS_CORETYPE="Nehalem")
     assert last_line(old) == "x86-64"
 
     (tmp_path / "typed.py").write_text(SCRIPT + "count: str = len(cache.particles(0))\n")
