@@ -1,6 +1,8 @@
 // Inflows, outflows, the ledger, and what particles carry.
 #include "support/meshes.hpp"
 
+#include <undine/simulation/estimate.hpp>
+
 #include <set>
 
 using namespace test;
