@@ -1,6 +1,7 @@
 #include "support/catch.hpp"
 #include "support/scratch.hpp"
 
+#include <undine/bake/baking.hpp>
 #include <undine/bake/export.hpp>
 #include <undine/bake/run.hpp>
 #include <undine/io/cache_reader.hpp>
