@@ -1,5 +1,6 @@
 """`cmake --install` of the build that is under test, and the examples against it."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -52,7 +53,9 @@ def test_openvdb_cannot_take_our_unoptimised_mesher_for_its_own(prefix):
 def test_no_installed_cmake_file_names_the_checkout(prefix):
     files = list(prefix.rglob("*-targets*.cmake"))
     assert files
-    assert [file for file in files if str(ROOT) in file.read_text()] == []
+    # As a path's start, since a checkout in /undine is also the end of include/undine.
+    checkout = re.compile(rf"(?<![\w}}]){re.escape(str(ROOT))}")
+    assert [file for file in files if checkout.search(file.read_text())] == []
 
 
 @pytest.mark.slow
