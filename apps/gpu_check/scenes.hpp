@@ -36,6 +36,7 @@ inline std::vector<NamedScene> parity_scenes() {
                                    {"elastic", detail::parity_elastic()},
                                    {"floating", detail::parity_floating(false)},
                                    {"floating_in_honey", detail::parity_floating(true)},
+                                   {"piston", detail::parity_piston()},
                                    {"retries", retried},
                                    {"host_trip", exact},
                                    {"large", large}};

@@ -99,7 +99,9 @@ def test_a_light_box_comes_to_rest_on_mud(tmp_path):
     heights = np.array([row["bodies"][0]["center"][2] for row in baked.stats]) / CELL
     assert "bodies_unsettled" not in baked.events()
     assert heights[8:] == pytest.approx(5.8 + 2.5, abs=0.5)
-    assert baked.series("body_solves")[8:].sum() < 3 * baked.series("substeps")[8:].sum()
+    assert baked.series("body_solves")[8:].sum() < 2 * baked.series("substeps")[8:].sum()
+    lifts = [row["loads"][0]["force"][2] for row in baked.stats[10:]]
+    assert lifts == pytest.approx([50 * 125 * CELL_VOLUME * GRAVITY] * len(lifts), rel=0.3)
 
 
 def test_a_sliding_lid_limits_the_step(tmp_path):

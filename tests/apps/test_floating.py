@@ -5,6 +5,7 @@ import pytest
 from tanks import (
     CELL,
     CELL_VOLUME,
+    FAR,
     GRAVITY,
     WEIGHTLESS,
     Baked,
@@ -14,6 +15,8 @@ from tanks import (
     cylinder,
     metres,
     pool,
+    probe,
+    sheet,
     tank,
 )
 
@@ -117,17 +120,84 @@ def test_a_centre_of_mass_does_not_change_the_inertia(tmp_path):
     assert spin(center_of_mass=metres([15, 15, 14])) == pytest.approx(spin(), abs=1e-6)
 
 
-def test_fields_and_drag_do_not_act_on_a_body(tmp_path):
+def test_fields_and_drag_act_on_a_dry_body(tmp_path):
     stone = ball([8, 8, 8], 2, density=500, velocity=[0.1, 0, 0])
-    wind = {"kind": "wind", "strength": 5, "direction": [0, 1, 0]}
+    wind = {"kind": "wind", "strength": 2, "direction": [0, 1, 0]}
     scene = tank([16, 16, 16], 4, collider=[stone], field=[wind], forces=WEIGHTLESS | {"drag": 9})
-    assert body(Baked(tmp_path, scene))["velocity"] == pytest.approx([0.1, 0, 0])
+    last, kept = body(Baked(tmp_path, scene)), np.exp(-9 * 4 / 24)
+    assert last["velocity"] == pytest.approx([0.1 * kept, 2 / 9 * (1 - kept), 0], abs=1e-6)
+    assert last["angular_velocity"] == pytest.approx([0, 0, 0], abs=1e-6)
 
 
-def test_overlapping_parts_of_a_mesh_count_twice_in_its_mass(tmp_path):
-    (tmp_path / "parts.obj").write_text(box_obj([2] * 3, [8] * 3) + box_obj([5] * 3, [11] * 3))
+def test_a_body_floats_under_a_field_as_under_gravity(tmp_path):
+    down = {"kind": "wind", "strength": GRAVITY, "direction": [0, 0, -1]}
+    crate = box([4, 4, 5], [12, 12, 9], density=500)
+    scene = tank([16, 16, 16], 36, pool(7), collider=[crate], field=[down], forces=WEIGHTLESS)
+    assert abs(draft_error(Baked(tmp_path, scene), 16, [8, 8, 4], 0.5)) < 0.2
+
+
+def test_a_vortex_field_spins_a_body_on_its_axis(tmp_path):
+    """The field's torque on a disc of radius R is 2 m a R / 3, and its inertia m R² / 2."""
+    stir = {"kind": "vortex", "at": metres([16, 16, 0]), "direction": [0, 0, 1], "strength": 0.3}
+    disc = cylinder([16, 16, 6], [16, 16, 10], 10, density=500)
+    scene = tank([32, 32, 16], 6, collider=[disc], field=[stir], forces=WEIGHTLESS)
+    spin = body(Baked(tmp_path, scene))["angular_velocity"]
+    assert spin == pytest.approx([0, 0, 4 / 3 * 0.3 / (10 * CELL) * 6 / 24], rel=0.08, abs=1e-6)
+
+
+def test_overlapping_parts_of_a_mesh_count_once_in_its_mass(tmp_path):
+    (tmp_path / "parts.obj").write_text(box_obj([2] * 3, [8] * 3) + box_obj([5] * 3, [13] * 3))
     scene = tank([16, 16, 16], 0, collider=[{"mesh": "parts.obj", "density": 1000}])
-    assert body(Baked(tmp_path, scene))["mass"] == pytest.approx(1000 * 2 * 216 * CELL_VOLUME)
+    start, volume = body(Baked(tmp_path, scene)), 216 + 512 - 27
+    assert start["mass"] == pytest.approx(1000 * volume * CELL_VOLUME, rel=2e-3)
+    centre = (216 * 5 + 512 * 9 - 27 * 6.5) / volume
+    assert start["center"] == pytest.approx(metres([centre] * 3), rel=1e-3)
+
+
+@pytest.mark.parametrize("support", ["spikes", "blades"])
+def test_a_wide_body_rests_on_supports_that_are_thinner_than_its_points_lie_apart(
+    tmp_path, support
+):
+    feet = [(20.7, 20.6), (75.3, 22.1), (47.4, 77.7)]
+    supports = {
+        "spikes": [cylinder([x, y, 0], [x, y, 10], 0.2) for x, y in feet],
+        "blades": [sheet([x, -200, 0], [0, 500, 0], [0, 0, 10]) for x in (21.3, 74.9)],
+    }
+    slab = box([5, 5, 11], [91, 91, 15], density=2000)
+    baked = Baked(tmp_path, tank([96, 96, 24], 12, collider=[slab, *supports[support]]))
+    assert body(baked)["center"] == pytest.approx(metres([48, 48, 12]), abs=0.15 * CELL)
+    assert baked.events() == {"no_liquid"}
+
+
+@pytest.mark.parametrize("liquid", [{}, {"viscosity": 0.01, "friction": 1}], ids=["thin", "thick"])
+def test_sealed_liquid_bears_a_heavy_piston(tmp_path, liquid):
+    """The piston fits the tank exactly, so that no air touches the liquid."""
+    piston = box([0, 0, 8.3], [12, 12, 12.3], mass=5, contact_friction=0)
+    tables = {"liquid": liquid, "probe": [probe("p", "pressure", [6, 6, 2.5])]}
+    baked = Baked(tmp_path, tank([12, 12, 16], 24, pool(8.3), collider=[piston], **tables))
+    assert body(baked)["center"][2] / CELL == pytest.approx(10.3, abs=0.05)
+    assert baked.stats[-1]["loads"][0]["force"][2] == pytest.approx(5 * GRAVITY, rel=0.02)
+    pressure = 5 * GRAVITY / (12 * CELL) ** 2 + 1000 * GRAVITY * 5.8 * CELL
+    assert baked.probes()["p"][-1] == pytest.approx(pressure, rel=0.02)
+    assert baked.events() == set()
+
+
+def test_a_piston_between_two_sealed_regions_follows_the_one_that_is_pushed(tmp_path):
+    keys = [{"time": 0}, {"time": 1, "translate": metres([8, 0, 0])}]
+    solids = [
+        box([12, 0, 0], [15, 8, 8], density=3000, contact_friction=0),
+        box([-9, -9, -9], [2, 19, 19], keyframes=keys),
+        box([24, -9, -9], [FAR, 19, 19], keyframes=keys),
+    ]
+    baked = Baked(tmp_path, tank([32, 8, 8], 12, pool(FAR), collider=solids, forces=WEIGHTLESS))
+    assert body(baked)["center"][0] / CELL == pytest.approx(13.5 + 4, abs=0.1)
+    assert baked.events() == set()
+
+
+def test_a_light_body_rises_from_the_floor_of_a_sealed_tank(tmp_path):
+    crate = box([5, 5, 0.6], [11, 11, 4.6], density=500)
+    baked = Baked(tmp_path, tank([16, 16, 16], 24, pool(FAR), collider=[crate]))
+    assert body(baked)["center"][2] / CELL > 11
 
 
 def test_a_body_inside_another_solid_is_reported_and_eased_out(tmp_path):

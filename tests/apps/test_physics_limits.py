@@ -1,4 +1,4 @@
-"""Where the solver is wrong, it is as wrong as the manual admits.
+"""Where the solver is wrong, it is as wrong as the manual admits, and less so on a finer grid.
 
 Each test has bounds on both sides. One that fails because the solver has improved names the page
 to correct, and should then give way to a test of the right answer.
@@ -6,9 +6,14 @@ to correct, and should then give way to a test of the right answer.
 
 import numpy as np
 import pytest
-from tanks import CELL, GRAVITY, Baked, box, pool, tank
+from tanks import CELL, FAR, GRAVITY, WEIGHTLESS, Baked, box, cylinder, pool, sheet, tank
+from test_slanted_walls import falling_cup
 
 ENDLESS = {"x": "periodic", "y": "periodic"}
+
+
+def refined(folder, scene, times):
+    return Baked(folder, scene, "--set", f"domain.voxels_per_meter={times / CELL}")
 
 
 @pytest.mark.parametrize(("release", "least", "most"), [(True, 7, np.inf), (False, 4, 7)])
@@ -45,21 +50,66 @@ def test_viscosity_weighted_implicit_is_thinner_than_asked_beside_a_wall(tmp_pat
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("below", "above", "share"), [(0.01, 1, 0.93), (1, 0.01, 0.78)])
-def test_viscosity_two_layers_of_unlike_liquids_run_slow(tmp_path, below, above, share):
+@pytest.mark.parametrize(("below", "above", "lack"), [(0.01, 1, 0.07), (1, 0.01, 0.22)])
+def test_viscosity_two_layers_of_unlike_liquids_run_slow(tmp_path, below, above, lack):
     layers = (box([0, 0, 0], [8, 8, 4]), box([0, 0, 4], [8, 8, 8], material="upper"))
     tables = {
         "forces": {"gravity": [0.1, 0, -GRAVITY]},
         "liquid": {"viscosity": below, "friction": 1},
         "materials": {"upper": {"viscosity": above, "friction": 1}},
     }
-    baked = Baked(tmp_path, tank([8, 8, 12], 48, *layers, sides=ENDLESS, **tables))
 
     def stress_integral(height):
         """Of the shear stress over density, from the floor up to that many metres."""
         return 0.1 * (8 * CELL * height - height**2 / 2)
 
-    whole = stress_integral(CELL * baked.positions()[:, 2])
-    in_lower = np.minimum(whole, stress_integral(4 * CELL))
-    exact = in_lower / below + (whole - in_lower) / above
-    assert baked.velocities()[:, 0].mean() / exact.mean() == pytest.approx(share, abs=0.04)
+    def lack_at(times):
+        baked = refined(tmp_path, tank([8, 8, 12], 36, *layers, sides=ENDLESS, **tables), times)
+        whole = stress_integral(CELL * baked.positions()[:, 2])
+        in_lower = np.minimum(whole, stress_integral(4 * CELL))
+        exact = in_lower / below + (whole - in_lower) / above
+        return 1 - baked.velocities()[:, 0].mean() / exact.mean()
+
+    coarse, fine = lack_at(1), lack_at(2)
+    assert coarse == pytest.approx(lack, abs=0.04)
+    assert abs(fine) < 0.65 * coarse
+
+
+@pytest.mark.slow
+def test_method_a_slanted_sheet_that_is_wet_on_both_sides_slows_the_flow_along_it(tmp_path):
+    """In a periodic box, the flow runs once along a plate that lies in its own direction."""
+    plate = sheet([4.2, -FAR, 6.3], [24, 0, 12], [0, 2 * FAR, 0])
+    sides = {"x": "periodic", "z": "periodic"}
+    stream = pool(FAR, velocity=[0.4, 0, 0.2])
+    scene = tank([32, 2, 24], 12, stream, collider=[plate], sides=sides, forces=WEIGHTLESS)
+    coarse, fine = (
+        1 - refined(tmp_path, scene, times).velocities()[:, 0].mean() / 0.4 for times in (1, 2)
+    )
+    assert 0.01 < coarse < 0.15
+    assert fine < 0.65 * coarse
+
+
+@pytest.mark.slow
+def test_floating_some_drag_is_unreported_where_the_boundary_layer_is_inside_a_cell(tmp_path):
+    post = cylinder([8.1, -FAR, 8.2], [8.1, FAR, 8.2], 3)
+    tables = {"liquid": {"viscosity": 2e-4, "friction": 1}, "output": {"loads": True}}
+    sides = {"x": "periodic", "y": {"friction": 0}, "z": "periodic"}
+    stream = pool(FAR, velocity=[0.2, 0, 0])
+    scene = tank([16, 2, 16], 12, stream, collider=[post], sides=sides, forces=WEIGHTLESS, **tables)
+
+    def unreported(times):
+        stats = refined(tmp_path, scene, times).stats
+        impulse = sum(row["loads"][0]["force"][0] for row in stats[3:]) / 24
+        return 1 - impulse / (stats[2]["momentum"][0] - stats[-1]["momentum"][0])
+
+    coarse, fine = unreported(1), unreported(3)
+    assert 0.025 < abs(coarse) < 0.2
+    assert abs(fine) < 0.65 * abs(coarse)
+
+
+@pytest.mark.slow
+def test_floating_a_light_cup_of_paste_takes_many_solves_and_falls_a_little_slowly(tmp_path):
+    baked = falling_cup(tmp_path, "mud")
+    fall = -baked.stats[-1]["bodies"][0]["velocity"][2]
+    assert fall == pytest.approx(GRAVITY * baked.times[-1], rel=0.04)
+    assert 3 < baked.series("body_solves").sum() / baked.series("substeps").sum() < 20

@@ -66,10 +66,10 @@ def test_a_patch_on_a_smooth_slope_gains_g_sin_angle(tmp_path, thickness, degree
     assert speeds[2:] / (GRAVITY * baked.times[2:]) == pytest.approx(np.sin(tilt), abs=0.01)
 
 
-@pytest.mark.parametrize(("depth", "most"), [(3.8, 0.005), (4.5, 0.009)])
-def test_a_shallow_puddle_on_a_curved_bed_is_nearly_still(tmp_path, depth, most):
-    bowl = ball([16.2, 15.9, 26.3], 25, invert=True)
-    assert Baked(tmp_path, tank([32, 32, 16], 48, pool(depth), collider=[bowl])).rms_speed() < most
+@pytest.mark.parametrize(("depth", "radius"), [(3.8, 25), (4.25, 25), (4.5, 25), (3.5, 60)])
+def test_a_shallow_puddle_on_a_curved_bed_is_nearly_still(tmp_path, depth, radius):
+    bowl = ball([16.2, 15.9, 1.3 + radius], radius, invert=True)
+    assert Baked(tmp_path, tank([32, 32, 16], 72, pool(depth), collider=[bowl])).rms_speed() < 0.003
 
 
 @pytest.mark.parametrize("wall", [0, 0.5], ids=["sheet", "shell"])
@@ -152,13 +152,16 @@ def test_an_inflow_slides_along_a_thin_pipe_under_water(tmp_path):
     assert last["occupied_volume"] == pytest.approx(last["volume"], rel=0.02)
 
 
-@pytest.mark.parametrize("preset", ["oil", "glycerin", "honey", "mud"])
-def test_a_light_cup_of_thick_liquid_falls_with_gravity(tmp_path, preset):
-    (tmp_path / "cup.obj").write_text(turned_obj([(0, 0), (5, 0), (5, 8)]))
+def falling_cup(folder, preset):
+    (folder / "cup.obj").write_text(turned_obj([(0, 0), (5, 0), (5, 8)]))
     cup = {"mesh": "cup.obj", "mass": 0.05, "translate": metres([8, 8, 25.3])}
     drink = cylinder([8, 8, 25.3], [8, 8, 31.3], 4.97)
-    scene = tank([16, 16, 40], 4, drink, collider=[cup], liquid={"preset": preset})
-    baked = Baked(tmp_path, scene)
+    return Baked(folder, tank([16, 16, 40], 4, drink, collider=[cup], liquid={"preset": preset}))
+
+
+@pytest.mark.parametrize("preset", ["oil", "glycerin", "honey"])
+def test_a_light_cup_of_thick_liquid_falls_with_gravity(tmp_path, preset):
+    baked = falling_cup(tmp_path, preset)
     fall = -baked.stats[-1]["bodies"][0]["velocity"][2]
     assert fall == pytest.approx(GRAVITY * baked.times[-1], rel=0.025)
     assert "bodies_unsettled" not in baked.events()

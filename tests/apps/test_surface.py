@@ -28,6 +28,20 @@ def test_a_mesh_is_in_scene_coordinates_and_moves_in_playback_time(tmp_path):
     assert volume == pytest.approx(4 / 3 * np.pi * 4**3, rel=0.03)
 
 
+def test_a_body_that_crosses_a_periodic_side_is_solid_on_both(tmp_path):
+    raft = box([-4, 4, 5], [4, 12, 9], density=500)
+    baked = Baked(
+        tmp_path, tank([24, 16, 16], 2, pool(7), collider=[raft], sides={"x": "periodic"})
+    )
+    x, y, z = columns(mesh(baked)[0]).T / CELL
+    for under in (abs(x - 2) < 1, abs(x - 22) < 1):
+        hull = z[under & (abs(y - 8) < 2) & (z > 2)]
+        assert hull == pytest.approx(np.full(len(hull), hull.mean()), abs=0.02)
+        assert hull.mean() == pytest.approx(
+            baked.stats[-1]["bodies"][0]["center"][2] / CELL - 2, abs=0.05
+        )
+
+
 def test_a_margin_counts_as_solid(tmp_path):
     floor = box([-9, -9, -9], [19, 19, 2], margin=1.3 * CELL)
     vertices, _ = mesh(Baked(tmp_path, tank([8, 8, 12], 2, pool(8), collider=[floor])))

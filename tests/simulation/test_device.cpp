@@ -78,7 +78,8 @@ TEST_CASE("the emulated GPU agrees with the CPU on thick liquids", "[parity]") {
 }
 
 TEST_CASE("the emulated GPU agrees with the CPU on floating bodies", "[parity]") {
-    check_parity<double>(parity_floating(GENERATE(false, true)), false);
+    check_parity<double>(GENERATE(parity_floating(false), parity_floating(true), parity_piston()),
+                         false);
 }
 
 TEMPLATE_TEST_CASE("it does so in both precisions, and in any order", "[parity][slow]", float,

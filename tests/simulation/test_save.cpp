@@ -131,7 +131,7 @@ TEMPLATE_TEST_CASE("a break after any substep changes no byte", "[state][repeata
         scene.time.frames = 5;
     }
     SECTION("with floating bodies") {
-        scene = parity_floating(GENERATE(false, true));
+        scene = GENERATE(parity_floating(false), parity_floating(true), parity_piston());
         scene.time.frames = 5;
         scene.time.pre_roll = 0.01;
         scene.numerics.substeps = 2;

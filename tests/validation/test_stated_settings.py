@@ -9,11 +9,6 @@ from tests.manual_tables import manual_table
 from validation.cases import all_cases
 from validation.runs import Run, Settings, perform
 
-FIXED_STEPS = {
-    name.strip("`"): (key.strip("`"), float(error.rstrip("%")))
-    for name, key, _, error in manual_table("validation.md", "fixes its step")[1:]
-}
-
 
 def numbers(text):
     return tuple(float(number) for number in text.split(","))
@@ -24,22 +19,26 @@ def test_a_case_changes_only_the_solver_settings_that_the_manual_names(case, tmp
     for cells in case.cells:
         scene = Run(case, cells).scene(Settings(Path("undine"), tmp_path))
         numerics = scene["numerics"]
-        if case.name in FIXED_STEPS:
-            del numerics[FIXED_STEPS[case.name][0]]
         if "rheology" in scene.get("liquid", {}):
             assert numerics.pop("rheology") == {"max_iterations": 200}
         assert numerics == {"strict": True, "max_substeps": 1_000_000}
         assert "particles" not in scene
 
 
-@pytest.mark.parametrize("name", FIXED_STEPS)
-def test_a_case_fixes_its_step_only_because_it_fails_without(name, tmp_path):
-    case, automatic = all_cases()[name], ("numerics.dt=null", "numerics.substeps=null")
-    settings = Settings(Path(os.environ["UNDINE"]), tmp_path, overrides=automatic)
-    errors = perform(Run(case, case.cells[1]), settings).measurement.errors
-    first = next(iter(case.tolerances))
-    assert errors[first] > case.limit(first, case.cells[1])
-    assert errors[first] == pytest.approx(FIXED_STEPS[name][1], rel=0.1)
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "squared_cells_per_substep", "limits"),
+    [("couette_start_up", 16, (0.13, 0.035)), ("oldroyd_b_start_up", 32, (2.3, 0.65))],
+)
+def test_a_start_up_is_second_order_if_the_step_shrinks_with_the_square_of_the_cells(
+    name, squared_cells_per_substep, limits, tmp_path
+):
+    case = all_cases()[name]
+    for cells, limit in zip(case.cells[1:], limits, strict=True):
+        fixed = (f"numerics.substeps={cells**2 // squared_cells_per_substep}",)
+        settings = Settings(Path(os.environ["UNDINE"]), tmp_path, overrides=fixed)
+        errors = perform(Run(case, cells), settings).measurement.errors
+        assert errors[next(iter(case.tolerances))] < limit
 
 
 def test_the_table_of_errors_has_every_limit_and_least_order():

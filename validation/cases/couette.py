@@ -11,6 +11,8 @@ from validation.scenes import between_plates, between_walls
 
 GAP = 0.04
 SPEED = 0.05
+START_UP_SPEED = 2.0
+"""m/s, at which the sliding plate, and not the frame, limits the step."""
 VISCOSITY = 0.004
 DIFFUSION_TIME = GAP**2 / VISCOSITY
 LIQUID = {"viscosity": VISCOSITY, "friction": 1}
@@ -25,10 +27,10 @@ def exact_speed(height: Array, time: float) -> Array:
     return speed
 
 
-def compare(bake: Bake, frame: int) -> tuple[float, Curve]:
+def compare(bake: Bake, frame: int, plate_speed: float) -> tuple[float, Curve]:
     particles = bake.particles(frame)
     time = float(bake.times[frame]) / DIFFUSION_TIME
-    height, speed = particles.position[:, 2] / GAP, particles.velocity[:, 0] / SPEED
+    height, speed = particles.position[:, 2] / GAP, particles.velocity[:, 0] / plate_speed
     exact = exact_speed(height, time)
     means = bin_means(height, bake.cell_size / GAP / 2, speed, exact)
     curve = Curve(f"at {time:.3g} diffusion times", "z / gap", "speed / the plate's", *means)
@@ -41,7 +43,7 @@ def steady_scene(cells: int) -> Scene:
 
 
 def measure_steady(bake: Bake) -> Measurement:
-    error, curve = compare(bake, bake.last_frame)
+    error, curve = compare(bake, bake.last_frame, SPEED)
     return Measurement({"profile": error}, (curve,))
 
 
@@ -49,18 +51,18 @@ def start_up_scene(cells: int) -> Scene:
     return between_plates(
         GAP,
         cells,
-        SPEED,
+        START_UP_SPEED,
         seconds=0.15 * DIFFUSION_TIME,
         frames=5,
         gravity=(0, 0, 0),
         liquid=LIQUID,
-        # Steps are first order, so they shrink with the square of the cell size.
-        numerics={"substeps": max(1, cells**2 // 16)},
     )
 
 
 def measure_start_up(bake: Bake) -> Measurement:
-    (early, early_curve), (late, late_curve) = (compare(bake, at) for at in (1, bake.last_frame))
+    (early, early_curve), (late, late_curve) = (
+        compare(bake, at, START_UP_SPEED) for at in (1, bake.last_frame)
+    )
     return Measurement({"early profile": early, "late profile": late}, (early_curve, late_curve))
 
 
@@ -82,15 +84,15 @@ CASES = (
     Case(
         name="couette_start_up",
         description="The same flow from rest, between colliders that lie off the grid's lines. "
-        "The step shrinks with the square of the cell size.",
+        "The error is that of the step, which the sliding plate limits.",
         reference="The exact Fourier series",
         across="the gap",
         cells=(8, 16, 32),
         scene=start_up_scene,
         measure=measure_start_up,
         tolerances={
-            "early profile": Tolerance(PROFILE, (0.65, 0.13, 0.035), order=1.7),
-            "late profile": Tolerance(PROFILE, (0.16, 0.031, 0.005), order=1.7),
+            "early profile": Tolerance(PROFILE, (3.4, 2, 0.95), order=0.85),
+            "late profile": Tolerance(PROFILE, (1.3, 0.7, 0.35), order=0.85),
         },
     ),
 )

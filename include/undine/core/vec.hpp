@@ -46,6 +46,12 @@ template <class T> UNDINE_HD constexpr Vec3<T> along(int axis, T size) {
     return {axis == 0 ? size : T(0), axis == 1 ? size : T(0), axis == 2 ? size : T(0)};
 }
 
+/// The axis of the component that is largest in size; the first, if several are.
+template <class T> UNDINE_HD int dominant_axis(const Vec3<T>& a) {
+    const int axis = abs(a[1]) > abs(a[0]) ? 1 : 0;
+    return abs(a[2]) > abs(a[axis]) ? 2 : axis;
+}
+
 /// Entry `index` of a cube with `side` entries to an edge, x fastest.
 UNDINE_HD constexpr Int3 cube_coordinates(int index, int side) {
     return {index % side, index / side % side, index / (side * side)};

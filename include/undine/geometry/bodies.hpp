@@ -62,6 +62,7 @@ Bodies bodies_of(const Scene& scene, const std::vector<Kind>& objects, const std
             role.reads_values = object.friction_from_vertices;
             role.reads_uvs = object.friction_texture.has_value();
             role.carried = floats(object);
+            role.floats = role.carried || object.stands_for_body;
         }
         bodies.push_back(body_of(object, role, grid, scene.time.fps));
     }

@@ -19,6 +19,7 @@ struct Role {
     bool reads_values = false;
     bool reads_uvs = false;
     bool carried = false; ///< It moves by `Body::carry`.
+    bool floats = false;  ///< It is a floating body, or stands for one.
 };
 
 /// A mesh's solid, or its sheets.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <undine/core/error.hpp>
+#include <undine/scene/grid_spec.hpp>
 #include <undine/scene/scene.hpp>
 
 namespace undine {
@@ -29,11 +30,27 @@ struct BodyState {
 
 namespace detail {
 
-/// Makes it a collider like any other.
+/// Makes a floating body a collider that keyframes can place.
 inline void stop_floating(Collider& collider) {
+    collider.stands_for_body = collider.stands_for_body || floats(collider);
     collider.mass = collider.density = std::nullopt;
     collider.center_of_mass = collider.velocity = collider.angular_velocity = std::nullopt;
     collider.contact_friction = Collider{}.contact_friction;
+}
+
+/// A body that has wrapped round a periodic side since the last keyframe is moved back by one
+/// period, or it would seem to sweep through the whole domain.
+inline void add_body_keyframe(const Domain& domain, double time, Matrix matrix,
+                              std::vector<PoseKeyframe>& keyframes) {
+    const GridSpec grid = grid_of(domain);
+    for (int axis = 0; axis < 3 && !keyframes.empty(); ++axis) {
+        if (grid.periodic(axis)) {
+            const double period = grid.extent[axis] * grid.cell_size;
+            const double jump = matrix[axis][3] - keyframes.back().matrix.value_or(matrix)[axis][3];
+            matrix[axis][3] -= period * std::round(jump / period);
+        }
+    }
+    keyframes.push_back({.time = time, .matrix = matrix});
 }
 
 /// For a pass that sees only a scene, and would take its floating bodies to be where they began.

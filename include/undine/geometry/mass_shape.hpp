@@ -3,6 +3,7 @@
 #pragma once
 
 #include <undine/geometry/body.hpp>
+#include <undine/geometry/mesh_overlap.hpp>
 #include <undine/geometry/motion.hpp>
 
 #include <map>
@@ -57,6 +58,31 @@ inline MassShape mass_of_mesh(const PosedShape& posed) {
     mass.centre /= total;
     return {solid ? std::abs(total) : 0, origin + mass.centre,
             mass.spread / total - mass.centre * mass.centre.transpose()};
+}
+
+/// Takes from `summed`, which `mass_shape_of` gave, the volume that a mesh encloses twice.
+inline MassShape without_overlaps(const MassShape& summed, const PosedShape& posed) {
+    using Point = Eigen::Vector3d;
+    if (!posed.mesh || summed.volume == 0) {
+        return summed;
+    }
+    const Vector centre = from_eigen(summed.centre);
+    MeshOverlap overlap(Bounds{posed.shape.low - centre, posed.shape.high - centre});
+    for_triangles(posed, summed.centre, [&](const Point& a, const Point& b, const Point& c) {
+        overlap.add_triangle(from_eigen(a), from_eigen(b), from_eigen(c));
+    });
+    double volume = summed.volume;
+    Point first_moment = Point::Zero();
+    Eigen::Matrix3d second_moment = summed.volume * summed.spread;
+    overlap.for_surplus([&](const Vector& middle, const Vector& size, int times) {
+        const double surplus = times * size[0] * size[1] * size[2];
+        volume -= surplus;
+        first_moment -= surplus * to_eigen(middle);
+        second_moment -= surplus * to_eigen(middle) * to_eigen(middle).transpose();
+        second_moment.diagonal() -= surplus / 12 * to_eigen(size).cwiseAbs2();
+    });
+    const Point shift = first_moment / volume;
+    return {volume, summed.centre + shift, second_moment / volume - shift * shift.transpose()};
 }
 
 /// The first of a body's shapes is its solid, if it has one.
@@ -137,6 +163,25 @@ inline std::vector<Vector> surface_points(const std::vector<PosedShape>& shapes)
     for (const PosedShape& posed : shapes) {
         posed.mesh ? add_mesh_points(posed, points) : add_primitive_points(posed.shape, points);
     }
+    return points;
+}
+
+/// Points that each stand for an equal share of a body's mass. There are none if it is a shell, or
+/// so thin that the lattice all but misses it.
+inline std::vector<Vector> interior_points(const Shape& shape) {
+    constexpr int side = 6;
+    std::vector<Vector> points;
+    for (int i = 0; i < side * side * side; ++i) {
+        Vector p{};
+        for (int axis = 0; axis < 3; ++axis) {
+            p[axis] = mix(shape.low[axis], shape.high[axis],
+                          (cube_coordinates(i, side)[axis] + 0.5) / side);
+        }
+        if (shape.distance(p) < 0) {
+            points.push_back(p);
+        }
+    }
+    points.resize(points.size() >= 24 ? points.size() : 0);
     return points;
 }
 

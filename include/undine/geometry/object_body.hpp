@@ -50,7 +50,7 @@ public:
         for (PosedShape& posed : shapes) {
             Shape& shape = posed.shape;
             shape.widen(role_.margin);
-            shape.floats = role_.carried;
+            shape.floats = role_.floats;
             for (int axis = 0; axis < 3 && shape.floats; ++axis) {
                 shape.period[axis] = period_of_body(grid_, shape, axis);
             }
@@ -110,7 +110,7 @@ public:
             }
             Bounds near = region;
             for (int axis = 0; axis < 3; ++axis) {
-                if (role_.carried && grid_.periodic(axis)) {
+                if (role_.floats && grid_.periodic(axis)) {
                     near.low[axis] = -far_away;
                     near.high[axis] = far_away;
                 }

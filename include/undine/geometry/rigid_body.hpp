@@ -7,6 +7,8 @@
 #include <undine/scene/grid_spec.hpp>
 #include <undine/scene/validate_objects.hpp>
 
+#include <functional>
+
 namespace undine::detail {
 
 /// A velocity and an angular velocity, a momentum and an angular momentum, or a force and a torque.
@@ -21,7 +23,8 @@ public:
               double liquid_density)
         : index_(index), body_(&body), grid_(grid), friction_(collider.contact_friction) {
         const std::vector<PosedShape> shapes = body.shapes_at(0);
-        const MassShape shape = mass_shape_of(shapes[0]);
+        const MassShape summed = mass_shape_of(shapes[0]);
+        const MassShape shape = without_overlaps(summed, shapes[0]);
         const double cell = grid.cell_size;
         period_ = shapes[0].shape.period;
         require_key(collider.mass || shape.volume > 0, element_path("collider", index), "density",
@@ -40,6 +43,9 @@ public:
             points_.emplace_back(to_eigen(point) - home_);
             radius_ = std::max(radius_, points_.back().norm());
         }
+        for (const Vector& point : interior_points(shapes[0].shape)) {
+            interior_.emplace_back(to_eigen(point) - home_);
+        }
         // A box of the same spread stands for what a hull or a plate holds.
         const double bulk =
             std::max({shape.volume, std::sqrt(std::max(1728 * shape.spread.determinant(), 0.0)),
@@ -50,7 +56,7 @@ public:
         turn() = Eigen::Quaterniond::Identity();
         velocity() << to_eigen(collider.velocity.value_or(Vector{})),
             to_eigen(collider.angular_velocity.value_or(Vector{}));
-        start_of(numbers_) << home_, shape.centre, shape.spread.trace(), velocity(),
+        start_of(numbers_) << home_, summed.centre, summed.spread.trace(), velocity(),
             placement.linear.col(0), placement.linear.col(1), placement.linear.col(2);
         as_written_ = numbers_;
     }
@@ -74,6 +80,25 @@ public:
         SixBySix matrix = mass_ * SixBySix::Identity();
         matrix.bottomRightCorner<3, 3>() = rotation * inertia_ * rotation.transpose();
         return matrix;
+    }
+
+    /// The impulse, and the angular impulse, of a field that adds `kick_at(point)` m/s to each
+    /// point. A uniform field does not turn the body.
+    [[nodiscard]] Six impulse_of(const std::function<Vector(const Vector&)>& kick_at) {
+        const std::vector<Eigen::Vector3d>& samples = interior_.empty() ? points_ : interior_;
+        const Eigen::Matrix3d rotation = turn().matrix();
+        const auto count = static_cast<double>(samples.size());
+        Eigen::Vector3d mean_arm = Eigen::Vector3d::Zero();
+        Six mean = Six::Zero();
+        for (const Eigen::Vector3d& sample : samples) {
+            const Eigen::Vector3d arm = rotation * sample;
+            const Eigen::Vector3d kick = to_eigen(kick_at(from_eigen(centre() + arm)));
+            mean_arm += arm / count;
+            mean.head<3>() += kick / count;
+            mean.tail<3>() += arm.cross(kick) / count;
+        }
+        mean.tail<3>() = grid_.cell_size * (mean.tail<3>() - mean_arm.cross(mean.head<3>()));
+        return mass_ * mean;
     }
 
     /// m/s: no point of it is faster.
@@ -192,6 +217,7 @@ private:
     Eigen::Vector3d home_;
     Eigen::Matrix3d inertia_;
     std::vector<Eigen::Vector3d> points_;
+    std::vector<Eigen::Vector3d> interior_; ///< From its centre: see `interior_points`.
     Steered steered_;
     Numbers numbers_{};
     Numbers as_written_{};

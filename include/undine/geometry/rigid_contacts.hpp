@@ -1,15 +1,26 @@
 // Keeps floating bodies out of walls, colliders and one another. Impacts do not bounce.
 //
 // Contacts are found before they close, and each allows the speed that just closes it in the
-// substep. Projected Gauss-Seidel finds their impulses, with Coulomb friction.
+// substep. Projected Gauss-Seidel finds their impulses, with Coulomb friction. A chamber of sealed
+// liquid is one more constraint, whose impulse is its pressure.
 #pragma once
 
+#include <undine/geometry/floating_bodies.hpp>
 #include <undine/geometry/rigid_body.hpp>
-#include <undine/geometry/span.hpp>
 
+#include <numeric>
 #include <set>
 
 namespace undine::detail {
+
+/// Not Eigen's, in whose AVX-512 sum g++ 12 sees an uninitialised value.
+inline double inner(const Eigen::VectorXd& a, const Eigen::VectorXd& b) {
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+inline Six six_of(const Load& load) {
+    return (Six() << to_eigen(load.force), to_eigen(load.torque)).finished();
+}
 
 class RigidContacts {
 public:
@@ -17,6 +28,7 @@ public:
     void find(std::vector<RigidBody>& floating, const Bodies& all, const GridSpec& grid,
               const Span& span, double kick) {
         contacts_.clear();
+        seals_.clear();
         grid_ = grid;
         span_ = span;
         deepest_ = 0;
@@ -44,23 +56,56 @@ public:
         }
     }
 
-    /// The velocities nearest to `wanted` that the contacts allow, as `mobility` (the inverse of a
-    /// mass matrix) measures nearness. `precision` is in m/s.
-    [[nodiscard]] Eigen::VectorXd allow(Eigen::VectorXd wanted, const Eigen::MatrixXd& mobility,
-                                        double precision) const {
+    /// From now on the bodies also keep the volume of each chamber, whose influx was measured while
+    /// they had that `motion`.
+    void seal(const std::vector<Chamber>& chambers, const std::vector<RigidBody>& floating,
+              const Eigen::VectorXd& motion) {
+        seals_.clear();
+        for (const Chamber& chamber : chambers) {
+            Eigen::VectorXd areas = Eigen::VectorXd::Zero(motion.size());
+            for (int k = 0; k < std::ssize(floating); ++k) {
+                const Six own = six_of(chamber.unit_loads[floating[k].index()]);
+                if (is_piston(k, own, floating[k].radius())) {
+                    areas.segment<6>(Eigen::Index{6} * k) = own;
+                }
+            }
+            const double growth = inner(areas, motion) + chamber.influx;
+            seals_.push_back({std::move(areas), growth});
+        }
+    }
+
+    struct Allowed {
+        Eigen::VectorXd motion;
+        std::vector<double> pressures; ///< Pa, in each chamber.
+    };
+
+    /// The velocities nearest to `wanted` that the constraints allow, as `mobility` (the inverse of
+    /// a mass matrix) measures nearness. `precision` is in m/s.
+    [[nodiscard]] Allowed allow(Eigen::VectorXd wanted, const Eigen::MatrixXd& mobility,
+                                double precision) const {
+        Allowed allowed{std::move(wanted), std::vector<double>(seals_.size())};
         std::vector<Push> pushes;
         pushes.reserve(contacts_.size());
         for (const Contact& contact : contacts_) {
             pushes.push_back(push_of(contact, mobility));
         }
+        std::vector<Eigen::VectorXd> responses; // To one pascal in each chamber.
+        responses.reserve(seals_.size());
+        for (const Seal& seal : seals_) {
+            responses.emplace_back(span_.dt * mobility.lazyProduct(seal.areas));
+        }
         double change = far_away;
         for (int sweep = 0; sweep < 200 && change > precision; ++sweep) {
             change = 0;
+            for (std::size_t i = 0; i < seals_.size(); ++i) {
+                change = std::max(
+                    change, relax(seals_[i], responses[i], allowed.pressures[i], allowed.motion));
+            }
             for (std::size_t i = 0; i < contacts_.size(); ++i) {
-                change = std::max(change, relax(contacts_[i], pushes[i], wanted));
+                change = std::max(change, relax(contacts_[i], pushes[i], allowed.motion));
             }
         }
-        return wanted;
+        return allowed;
     }
 
     /// Cells by which a body is furthest inside something.
@@ -90,6 +135,13 @@ private:
         std::array<std::array<Six, 3>, 2> rows{}; ///< From each body's motion to relative speed.
         Vector allowed{};                         ///< m/s: the least, and those of no slip.
         double friction = 0;
+        double gap = 0; ///< Cells
+    };
+
+    /// The constraint areas · motion = growth.
+    struct Seal {
+        Eigen::VectorXd areas; ///< m² and m³: the load of one pascal on each piston.
+        double growth = 0;     ///< m³/s
     };
 
     struct Push {
@@ -97,6 +149,20 @@ private:
         Vector mass{};
         Vector impulse{};
     };
+
+    /// Whether a chamber's pressure, with those `areas`, pushes body `k` towards open space. A body
+    /// that lies on the chamber's floor is dry underneath too, but must be free to rise.
+    [[nodiscard]] bool is_piston(int k, const Six& areas, double radius) const {
+        const double cell = grid_.cell_size;
+        const double size = areas.head<3>().norm() + areas.tail<3>().norm() / (radius * cell);
+        const auto bears_it = [&](const Contact& contact) {
+            const int end = contact.bodies[0] == k ? 0 : 1;
+            return contact.bodies[end] == k && contact.gap < 1 &&
+                   contact.rows[end][0].head<3>().dot(areas.head<3>()) <
+                       -0.3 * areas.head<3>().norm();
+        };
+        return size > 2 * cell * cell && std::ranges::none_of(contacts_, bears_it);
+    }
 
     void find_of(std::vector<RigidBody>& floating, int k, const std::vector<Obstacle>& obstacles) {
         RigidBody& body = floating[k];
@@ -107,6 +173,7 @@ private:
             points.push_back(from_eigen(body.centre() + rotation * point));
             bounds.include(points.back());
         }
+        const double spacing = std::max(2 * body.radius() / most_points_across, 1.0);
         for (int side = 0; side < 6; ++side) {
             const int axis = side / 2;
             const double inward = side % 2 == 0 ? 1 : -1;
@@ -132,19 +199,66 @@ private:
                 const bool wraps =
                     !shape.floats && (grid_.periodic(0) || grid_.periodic(1) || grid_.periodic(2));
                 const auto seen_at = [&](const Vector& p) { return wraps ? domain.wrapped(p) : p; };
-                const Bounds within = bounds.grown(reach);
+                const Bounds within = bounds.grown(reach + spacing);
                 if (!wraps && !shape.inverted && !shape.overlaps_bounds(within.low, within.high)) {
                     continue;
                 }
-                for (const Near& near : chosen(points, reach, [&](const Vector& p) {
-                         return approach_to(shape, seen_at(p), reach);
-                     })) {
+                std::vector<Near> nears = chosen(points, reach, [&](const Vector& p) {
+                    return approach_to(shape, seen_at(p), reach);
+                });
+                if (obstacle.floating < 0) {
+                    const std::vector<Near> tips = tips_near(obstacles[body.index()].shapes, points,
+                                                             spacing, shape, reach, seen_at);
+                    nears.insert(nears.end(), tips.begin(), tips.end());
+                }
+                for (const Near& near : nears) {
                     add(floating, {k, obstacle.floating}, near,
                         obstacle.mover.velocity(shape, seen_at(near.at)),
                         shape.nearest_image(near.at));
                 }
             }
         }
+    }
+
+    /// Contacts with the spikes and ridges of a `shape`, which could pass between a body's
+    /// `points`, `spacing` apart. Their tips are where the shape is nearest to those points.
+    static std::vector<Near> tips_near(const std::vector<PosedShape>& body,
+                                       const std::vector<Vector>& points, double spacing,
+                                       const Shape& shape, double reach, const auto& seen_at) {
+        const auto to_body = [&](const Vector& p) {
+            Nearby nearest{far_away, {}};
+            for (const PosedShape& posed : body) {
+                const Nearby found = approach_to(posed.shape, p, reach);
+                nearest = found.distance < nearest.distance ? found : nearest;
+            }
+            return Nearby{nearest.distance, -1.0 * nearest.normal};
+        };
+        const auto to_shape = [&](const Vector& p) { return shape.distance(p) + shape.margin; };
+        std::vector<Vector> tips;
+        for (const Vector& point : points) {
+            const Vector seen = seen_at(point);
+            const double distance = to_shape(seen);
+            if (distance <= skin || distance > reach + spacing) {
+                continue;
+            }
+            // A primitive's distance is to one face at a time, and so needs a step for each.
+            Vector tip = seen;
+            for (int step = 0; step < 3 && to_shape(tip) > 1e-6; ++step) {
+                tip = tip - to_shape(tip) * shape.nearby(tip).normal;
+            }
+            const Nearby nearby = to_body(point + (tip - seen));
+            const Vector offset = tip - seen;
+            const Vector sideways = offset - dot(offset, nearby.normal) * nearby.normal;
+            // From a tip, the shape falls away on the other side too. A floor does not.
+            const Vector mirrored = seen + 2.0 * sideways;
+            if (nearby.distance <= reach && 2 * length(sideways) > length(offset) &&
+                length(offset) > nearby.distance + skin &&
+                to_shape(mirrored) > std::max(nearby.distance - skin, 0.0) &&
+                !shape.first_hit(seen, mirrored).found()) {
+                tips.push_back(point + offset);
+            }
+        }
+        return chosen(tips, reach, to_body);
     }
 
     /// How far a point is from a shape, without the margin, which is for the liquid alone. A point
@@ -177,8 +291,7 @@ private:
             if (nearby.distance > reach || length(normal) < 0.5) {
                 continue;
             }
-            int axis = abs(normal[1]) > abs(normal[0]) ? 1 : 0;
-            axis = abs(normal[2]) > abs(normal[axis]) ? 2 : axis;
+            const int axis = dominant_axis(normal);
             for (int pick = 0; pick < picks; ++pick) {
                 const Vector way =
                     convert<double>(cube_coordinates(pick % 8, 2)) - Vector{0.5, 0.5, 0.5};
@@ -226,7 +339,8 @@ private:
             near.nearby.distance - (floating[bodies[0]].may_float_off() ? buoyant_skin : skin);
         contact.allowed[0] -=
             std::max(std::max(gap, 0.2 * gap) * grid_.cell_size / span_.dt, -easing_);
-        deepest_ = std::max(deepest_, -near.nearby.distance);
+        contact.gap = near.nearby.distance;
+        deepest_ = std::max(deepest_, -contact.gap);
         contacts_.push_back(contact);
     }
 
@@ -278,12 +392,28 @@ private:
         return change;
     }
 
+    /// Returns the speed that it changed. The liquid bears suction of up to an atmosphere.
+    static double relax(const Seal& seal, const Eigen::VectorXd& response, double& pressure,
+                        Eigen::VectorXd& motion) {
+        constexpr double atmosphere = 101325;
+        const double compliance = inner(seal.areas, response);
+        if (compliance == 0) {
+            return 0;
+        }
+        const double more = std::max((seal.growth - inner(seal.areas, motion)) / compliance,
+                                     -atmosphere - pressure);
+        pressure += more;
+        motion += more * response;
+        return std::abs(more) * compliance / std::sqrt(inner(seal.areas, seal.areas));
+    }
+
     GridSpec grid_;
     Span span_;
     double reach_ = 0;  ///< Cells
     double easing_ = 0; ///< m/s, at most, out of an overlap: a hop of a hundredth of a cell.
     double deepest_ = 0;
     std::vector<Contact> contacts_;
+    std::vector<Seal> seals_;
 };
 
 } // namespace undine::detail

@@ -16,8 +16,6 @@
 #include <undine/geometry/rigid_contacts.hpp>
 #include <undine/scene/materials.hpp>
 
-#include <numeric>
-
 namespace undine::detail {
 
 /// Empty unless the symmetric matrix is positive definite. Gauss-Jordan, since Eigen's
@@ -40,9 +38,7 @@ inline std::optional<SixBySix> definite_inverse(SixBySix matrix) {
 class RigidCoupling final : public FloatingBodies {
 public:
     RigidCoupling(const Scene& scene, const Bodies& colliders)
-        : colliders_(&colliders), grid_(grid_of(scene.domain)),
-          may_yield_(!std::ranges::all_of(
-              liquids_in_use(scene), [](const Liquid* liquid) { return is_newtonian(*liquid); })) {
+        : colliders_(&colliders), grid_(grid_of(scene.domain)), may_yield_(has_rheology(scene)) {
         for (std::size_t i = 0; i < colliders.size(); ++i) {
             if (floats(scene.collider[i])) {
                 bodies_.emplace_back(scene.collider[i], i, *colliders[i], grid_,
@@ -51,16 +47,14 @@ public:
         }
     }
 
-    void begin(const Span& span, const Vector& gravity, double speed) override {
+    void begin(const Span& span, const Kicks& kicks, double speed) override {
         rest();
         dt_ = span.dt;
-        kick_ = dt_ * to_eigen(gravity);
+        kick_ = to_eigen(kicks.gravity);
         tries_ = 0;
         overshoots_ = 0;
         secants_.clear();
-        const double kick = length(gravity) * dt_;
-        tolerance_ = 0.02 * kick + 0.002 * std::max(speed, top_speed()) + 1e-9;
-        contacts_.find(bodies_, *colliders_, grid_, span, kick);
+        double kick = length(kicks.gravity);
 
         const Eigen::Index size = at(bodies_.size());
         for (Eigen::VectorXd* values : {&motion_, &unloaded_, &load_}) {
@@ -77,10 +71,17 @@ public:
             set_added_mass(k, body.added_mass());
             part(motion_, k) = body.velocity();
             part(load_, k) = body.load();
-            part(unloaded_, k) = body.mass_matrix(0) * body.velocity() + body.owed();
-            part(unloaded_, k).head<3>() += body.mass() * dt_ * to_eigen(gravity);
+            part(unloaded_, k) = kicks.kept * (body.mass_matrix(0) * body.velocity()) + body.owed();
+            part(unloaded_, k).head<3>() += body.mass() * kick_;
+            if (kicks.fields) {
+                const Six impulse = body.impulse_of(kicks.fields);
+                part(unloaded_, k) += impulse;
+                kick = std::max(kick, body.top_speed(block(own_mobility_, k) * impulse));
+            }
         }
-        try_out(motion_ + correction(residual()));
+        tolerance_ = 0.02 * kick + 0.002 * std::max(speed, top_speed()) + 1e-9;
+        contacts_.find(bodies_, *colliders_, grid_, span, kick);
+        try_out(corrected(residual()).motion);
     }
 
     std::vector<Vector> gains() override {
@@ -92,40 +93,28 @@ public:
         return gains;
     }
 
-    bool settles(const std::vector<Load>& loads, std::vector<Event>& events) override {
+    bool settles(std::vector<Load>& loads, std::vector<Chamber>& chambers,
+                 std::vector<Event>& events) override {
         for (std::size_t k = 0; k < bodies_.size(); ++k) {
-            const Load& load = loads[bodies_[k].index()];
-            part(load_, k) << to_eigen(load.force), to_eigen(load.torque);
+            part(load_, k) = six_of(loads[bodies_[k].index()]);
             follow_wetness(k);
         }
+        contacts_.seal(chambers, bodies_, motion_);
         const Eigen::VectorXd now = residual();
-        bool goes_back = false;
-        bool is_bracketed = false; // The answer lies between this motion and one very near it.
-        if (tries_++ > 0) {
-            const Eigen::VectorXd taken = motion_ - last_motion_;
-            const bool overshot =
-                product(taken, now) > 0.3 * std::abs(product(taken, last_residual_));
-            goes_back = may_yield_ && overshot && ++overshoots_ > 1;
-            is_bracketed = goes_back && top_speed_of(taken) <= tolerance_;
-            if (goes_back) {
-                stiffen(taken, now - last_residual_);
-            } else if (may_yield_ && product(taken, now) < 0.7 * product(taken, last_residual_)) {
-                soften();
-            }
-            learn(taken, now - last_residual_);
-        }
-        const Eigen::VectorXd step = correction(now);
+        const Verdict verdict = tries_++ > 0 ? judge_last_step(now) : Verdict::keep;
+        const RigidContacts::Allowed next = corrected(now);
+        const Eigen::VectorXd step = next.motion - motion_;
         owed_ = times(mass_, step);
         // Until the added mass has been tried in this substep, it may be far too large.
         const double error = top_speed_of(tries_ == 1 ? times(own_mobility_, owed_) : step);
-        const bool settled = error <= tolerance_ || is_bracketed;
+        const bool settled = error <= tolerance_ || verdict == Verdict::brackets_answer;
         if (!settled && tries_ < most_tries) {
-            if (!goes_back) {
+            if (verdict == Verdict::keep) {
                 last_motion_ = motion_;
                 last_residual_ = now;
             }
             motion_ = last_motion_;
-            try_out(motion_ + correction(last_residual_));
+            try_out(corrected(last_residual_).motion);
             return false;
         }
         // That is a hundred times the top speed, and a thousand times gravity's kick.
@@ -138,13 +127,17 @@ public:
                               text("after ", most_tries, " solves, floating bodies are still ",
                                    error, " m/s from agreeing with the liquid")});
         }
-        if (may_yield_) {
-            limit_owed();
-        }
         if (contacts_.deepest() > 1) {
             events.push_back({"body_overlap", text("a floating body is ", contacts_.deepest(),
                                                    " cells inside a wall or another collider")});
         }
+        if (may_yield_) {
+            pass_residual_to_paste(step);
+        }
+        for (std::size_t i = 0; i < chambers.size(); ++i) {
+            chambers[i].pressure = next.pressures[i];
+        }
+        complete_loads(loads, chambers);
         return true;
     }
 
@@ -195,6 +188,12 @@ public:
 private:
     static constexpr int most_tries = 24;
 
+    enum class Verdict : std::uint8_t {
+        keep,
+        take_back,      ///< The step leapt across a paste's yield point.
+        brackets_answer ///< So it did, but it was shorter than the tolerance.
+    };
+
     struct Secant {
         Eigen::VectorXd step;
         Eigen::VectorXd change;
@@ -210,11 +209,6 @@ private:
 
     static Eigen::VectorXd times(const Eigen::MatrixXd& matrix, const Eigen::VectorXd& vector) {
         return matrix.lazyProduct(vector);
-    }
-
-    /// Not Eigen's, in whose AVX-512 sum g++ 12 sees an uninitialised value.
-    static double product(const Eigen::VectorXd& a, const Eigen::VectorXd& b) {
-        return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
     }
 
     /// Adds `factor` a bᵀ.
@@ -238,9 +232,26 @@ private:
         return times(own_mass_, motion_) - unloaded_ - dt_ * load_;
     }
 
-    [[nodiscard]] Eigen::VectorXd correction(const Eigen::VectorXd& excess) const {
-        return contacts_.allow(motion_ - times(mobility_, excess), mobility_, 1e-3 * tolerance_) -
-               motion_;
+    /// One quasi-Newton step from the present motion, which has that residual.
+    [[nodiscard]] RigidContacts::Allowed corrected(const Eigen::VectorXd& excess) const {
+        return contacts_.allow(motion_ - times(mobility_, excess), mobility_, 1e-3 * tolerance_);
+    }
+
+    /// Learns from the step that has led to the residual `now`.
+    Verdict judge_last_step(const Eigen::VectorXd& now) {
+        const Eigen::VectorXd taken = motion_ - last_motion_;
+        const double before = inner(taken, last_residual_);
+        const bool overshot = inner(taken, now) > 0.3 * std::abs(before);
+        Verdict verdict = Verdict::keep;
+        if (may_yield_ && overshot && ++overshoots_ > 1) {
+            verdict =
+                top_speed_of(taken) <= tolerance_ ? Verdict::brackets_answer : Verdict::take_back;
+            stiffen(taken, now - last_residual_);
+        } else if (may_yield_ && inner(taken, now) < 0.7 * before) {
+            soften();
+        }
+        learn(taken, now - last_residual_);
+        return verdict;
     }
 
     [[nodiscard]] double top_speed_of(Eigen::VectorXd motion) const {
@@ -274,13 +285,38 @@ private:
         }
     }
 
-    /// Beyond what the liquid's inertia can hold, a residual has gone into the paste's stress.
-    /// Carried on, it would add up for as long as the body stays stuck.
-    void limit_owed() {
+    /// What is owed goes to the next substep, because the liquid's inertia holds it meanwhile. But
+    /// a stiff paste answers the last small `step` mostly with stress, which passes at once to the
+    /// walls. That part corrects the load instead.
+    void pass_residual_to_paste(Eigen::VectorXd step) {
         for (std::size_t k = 0; k < bodies_.size(); ++k) {
-            const double speed = bodies_[k].top_speed(block(own_mobility_, k) * part(owed_, k));
-            const double most = 2 * (1 + bodies_[k].lightness()) * tolerance_;
-            part(owed_, k) *= most / std::max(speed, most);
+            const RigidBody& body = bodies_[k];
+            const double owed = body.top_speed(block(own_mobility_, k) * part(owed_, k));
+            const double held =
+                (1 + body.lightness()) * std::min(body.top_speed(part(step, k)), 2 * tolerance_);
+            if (owed > held) {
+                part(load_, k) -= (1 - held / owed) / dt_ * part(owed_, k);
+                part(owed_, k) *= held / owed;
+            }
+        }
+    }
+
+    /// Gives the bodies' loads their corrections, and all loads the chambers' pressures.
+    void complete_loads(std::vector<Load>& loads, const std::vector<Chamber>& chambers) {
+        const auto set = [](Load& load, const Six& to) {
+            load.force = from_eigen(to.head<3>());
+            load.torque = from_eigen(to.tail<3>());
+        };
+        for (std::size_t k = 0; k < bodies_.size(); ++k) {
+            set(loads[bodies_[k].index()], part(load_, k));
+        }
+        for (const Chamber& chamber : chambers) {
+            for (std::size_t i = 0; i < loads.size(); ++i) {
+                set(loads[i], six_of(loads[i]) + chamber.pressure * six_of(chamber.unit_loads[i]));
+            }
+        }
+        for (std::size_t k = 0; k < bodies_.size(); ++k) {
+            part(load_, k) = six_of(loads[bodies_[k].index()]);
         }
     }
 
@@ -288,7 +324,7 @@ private:
     /// the yield point understates the slope there, so the surplus counts four times.
     void stiffen(Eigen::VectorXd step, const Eigen::VectorXd& change) {
         Eigen::VectorXd surplus = change - times(mass_, step);
-        Eigen::MatrixXd before = take_mass();
+        Eigen::MatrixXd before = forget_slope();
         for (std::size_t k = 0; k < bodies_.size(); ++k) {
             const Six own = part(step, k);
             const double share = 4 * std::max(part(surplus, k).dot(own), 0.0) /
@@ -299,14 +335,14 @@ private:
 
     /// After a step that fell far short. A slope that is too high would pass for agreement.
     void soften() {
-        Eigen::MatrixXd before = take_mass();
+        Eigen::MatrixXd before = forget_slope();
         for (std::size_t k = 0; k < bodies_.size(); ++k) {
             set_added_mass(k, 0.3 * (block(before, k) - block(own_mass_, k)));
         }
     }
 
     /// Leaves nothing learnt, for `set_added_mass` to start from.
-    Eigen::MatrixXd take_mass() {
+    Eigen::MatrixXd forget_slope() {
         secants_.clear();
         mobility_.setZero();
         return std::exchange(mass_, Eigen::MatrixXd::Zero(mass_.rows(), mass_.cols()));
@@ -317,7 +353,7 @@ private:
         Secant secant{step, change};
         for (const Secant& earlier : secants_) {
             const double share =
-                product(earlier.change, secant.step) / product(earlier.change, earlier.step);
+                inner(earlier.change, secant.step) / inner(earlier.change, earlier.step);
             secant.step -= share * earlier.step;
             secant.change -= share * earlier.change;
         }
@@ -331,15 +367,15 @@ private:
         }
         const Eigen::VectorXd& s = secant.step;
         Eigen::VectorXd& y = secant.change;
-        if (const Eigen::VectorXd least = times(own_mass_, s); product(y, s) < product(least, s)) {
+        if (const Eigen::VectorXd least = times(own_mass_, s); inner(y, s) < inner(least, s)) {
             y = least;
         }
-        const double curvature = product(y, s);
+        const double curvature = inner(y, s);
         const Eigen::VectorXd expected = times(mass_, s);
         add_outer(mass_, 1 / curvature, y, y);
-        add_outer(mass_, -1 / product(expected, s), expected, expected);
+        add_outer(mass_, -1 / inner(expected, s), expected, expected);
         const Eigen::VectorXd moved = times(mobility_, y);
-        add_outer(mobility_, (1 + product(y, moved) / curvature) / curvature, s, s);
+        add_outer(mobility_, (1 + inner(y, moved) / curvature) / curvature, s, s);
         add_outer(mobility_, -1 / curvature, s, moved);
         add_outer(mobility_, -1 / curvature, moved, s);
         secants_.push_back(std::move(secant));

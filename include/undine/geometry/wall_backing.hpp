@@ -185,14 +185,14 @@ struct BlockBackedLinks {
                                           : BlockLinks::aperture_of(site, wall, axis);
             }
         }
-        if (wall.is_backed() && !wall.anchored()) {
+        if (wall.is_backing()) {
             continue_surface(site, wall);
         }
     }
 
     /// Nothing passes between the backing and the open space behind it.
     UNDINE_HD static bool is_back_face(const WallCell& filled, const WallCell& open) {
-        return filled.is_backed() && !filled.anchored() && open.anchored() && !open.is_backed();
+        return filled.is_backing() && open.anchored() && !open.is_backed();
     }
 
     /// A filled cell takes the mean of the tangent planes of the wet cells about it.

@@ -58,6 +58,8 @@ struct WallCell {
 
     [[nodiscard]] UNDINE_HD bool anchored() const { return anchor != no_anchor; }
     [[nodiscard]] UNDINE_HD bool is_backed() const { return backing != Backing::none; }
+    /// Whether it is solid only because it lies behind a thin wall.
+    [[nodiscard]] UNDINE_HD bool is_backing() const { return is_backed() && !anchored(); }
     /// Whether some of it is on the dry side of a backed wall.
     [[nodiscard]] UNDINE_HD bool reaches_behind() const { return backing > Backing::in_front; }
     /// Whether its hidden part has other neighbours than its anchor has.

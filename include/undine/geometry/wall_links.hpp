@@ -179,7 +179,7 @@ struct MeasureCapacity {
             around[slot] = site.at(around_offset(slot));
         }
         // The dry space behind a backed wall is no room for the liquid in front of it.
-        const bool is_backing = wall.is_backed() && !wall.anchored();
+        const bool is_backing = wall.is_backing();
         Vec3<std::array<Real, 4>> weights{};
         for (int i = 0; i < 12; ++i) {
             weights[i / 4][i % 4] =

@@ -186,8 +186,7 @@ template <class C> struct WallView {
 private:
     /// A sliver of a core cell may be open. A particle in it belongs with the cells just outside.
     [[nodiscard]] UNDINE_HD static Reach layer_nearest_to(const Vector& off_centre) {
-        int axis = abs(off_centre[1]) > abs(off_centre[0]) ? 1 : 0;
-        axis = abs(off_centre[2]) > abs(off_centre[axis]) ? 2 : axis;
+        const int axis = dominant_axis(off_centre);
         Reach reach = 0;
         for (int slot = 0; slot < 27; ++slot) {
             reach |= around_offset(slot)[axis] * off_centre[axis] > 0 ? Reach{1} << slot : 0;

@@ -68,8 +68,8 @@ public:
             for (std::size_t i = 0; i < scene.collider.size(); ++i) {
                 if (const auto matrix = reader.body(index_at(frame, scene, i));
                     matrix && detail::floats(scene.collider[i])) {
-                    scene.collider[i].keyframes.push_back(
-                        {.time = frame / scene.time.fps, .matrix = matrix});
+                    detail::add_body_keyframe(scene.domain, frame / scene.time.fps, *matrix,
+                                              scene.collider[i].keyframes);
                 }
             }
         }

@@ -85,6 +85,8 @@ public:
     [[nodiscard]] SolveResult solve_with(Approximation& preconditioner, BackendOf<C>& backend,
                                          const PoissonProblem<C>& problem) {
         sealed_.remove_means(backend, problem.stage, (*problem.b)[0]);
+        // A mean in the first guess would add nothing but rounding.
+        sealed_.remove_means(backend, problem.stage, (*problem.x)[0]);
         const SolveResult result =
             pcg_.solve(backend, problem.stage, bricks(), matrix_.view(), preconditioner, *problem.b,
                        *problem.x, problem.limits);

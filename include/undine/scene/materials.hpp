@@ -61,6 +61,12 @@ inline double highest_among_liquids(const Scene& scene, const auto& value) {
     return highest;
 }
 
+/// Whether any liquid's viscosity depends on its shear rate.
+inline bool has_rheology(const Scene& scene) {
+    return !std::ranges::all_of(liquids_in_use(scene),
+                                [](const Liquid* liquid) { return is_newtonian(*liquid); });
+}
+
 /// m²/s: the most that any liquid can have at any time. The scene must be physical.
 inline double highest_viscosity(const Scene& scene) {
     return highest_among_liquids(scene, [&](const Liquid& liquid) {

@@ -45,6 +45,10 @@ struct Collider : Object {
     std::optional<Vector> velocity{};
     std::optional<Vector> angular_velocity{};
     double contact_friction = 0.5;
+
+    /// Not a key. `with_bodies_placed` sets it, so that a body still reaches across a periodic
+    /// side.
+    bool stands_for_body = false;
 };
 
 struct Outflow : Object {

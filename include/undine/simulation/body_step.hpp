@@ -2,6 +2,7 @@
 #pragma once
 
 #include <undine/simulation/viscous_step.hpp>
+#include <undine/stages/chambers.hpp>
 #include <undine/stages/loads.hpp>
 
 namespace undine::detail {
@@ -22,12 +23,21 @@ public:
         }
     }
 
-    /// Before they are planned. `speed` is the liquid's highest.
-    void begin(const Span& span, double speed) {
+    /// Before they are planned. `fields` are the force fields in host memory, and `speed` is the
+    /// liquid's highest.
+    void begin(const Span& span, const BodyForces& forces, const FieldList& fields, double speed) {
         unloaded_ = unloaded_at(span.from);
-        if (floating_ && span.dt > 0) {
-            floating_->begin(span, scene_->forces.gravity.mean(span.from, span.to), speed);
+        chambers_.clear();
+        if (!floating_ || span.dt == 0) {
+            return;
         }
+        Kicks kicks{forces.kept, forces.kick};
+        if (fields.count > 0) {
+            kicks.fields = [&](const Vector& p) {
+                return forces.gain * fields.acceleration(lent_.walls.solids().wrapped(p));
+            };
+        }
+        floating_->begin(span, kicks, speed);
     }
 
     [[nodiscard]] bool measures() const { return !unloaded_.empty(); }
@@ -35,12 +45,28 @@ public:
     /// After the velocity is found. If it is false, bodies now move otherwise, and the velocity
     /// must be found again.
     bool settles(const WallShear<RealOf<C>>& shear, const StepScales& step, SubstepResult& result) {
-        result.loads = unloaded_;
-        const std::vector<Vector> gains =
-            floating_ ? floating_->gains() : std::vector<Vector>(unloaded_.size());
-        meter_.measure(lent_.backend, *colliders_, lent_.walls, lent_.pressure, shear, step,
-                       lent_.grid, gains, result.loads);
-        return !floating_ || floating_->settles(result.loads, result.events);
+        result.loads = measure(lent_.pressure.solution(), shear, step);
+        if (!floating_) {
+            return true;
+        }
+        chambers_ =
+            finder_.find(lent_.backend, lent_.pressure, lent_.grid.velocity, step.cell_size);
+        StepScales weightless = step;
+        weightless.kick = {};
+        weightless.density = step.dt / step.cell_size; // The unknown is then in pascals.
+        for (Chamber& chamber : chambers_) {
+            const RealOf<C>* one_pascal = finder_.filled(lent_.backend, lent_.pressure, chamber, 1);
+            chamber.unit_loads = measure({one_pascal, nullptr}, {}, weightless);
+        }
+        return floating_->settles(result.loads, chambers_, result.events);
+    }
+
+    /// To the grid's pressure, once that holds the substep's solution.
+    void add_chamber_pressures() {
+        for (const Chamber& chamber : chambers_) {
+            finder_.add(lent_.backend, lent_.pressure, chamber, chamber.pressure,
+                        lent_.grid.pressure);
+        }
     }
 
     void commit(bool sliver) {
@@ -88,11 +114,23 @@ public:
     }
 
 private:
+    std::vector<Load> measure(const std::array<const RealOf<C>*, 2>& solution,
+                              const WallShear<RealOf<C>>& shear, const StepScales& step) {
+        std::vector<Load> loads = unloaded_;
+        const std::vector<Vector> gains =
+            floating_ ? floating_->gains() : std::vector<Vector>(loads.size());
+        meter_.measure(lent_.backend, *colliders_, lent_.walls, lent_.pressure, solution, shear,
+                       step, lent_.grid, gains, loads);
+        return loads;
+    }
+
     const Scene* scene_;
     const Colliders<BackendOf<C>>* colliders_;
     Lent<C> lent_;
     std::unique_ptr<FloatingBodies> floating_;
     LoadMeter<C> meter_;
+    ChamberFinder<C> finder_;
+    std::vector<Chamber> chambers_;
     std::vector<Load> unloaded_;
 };
 

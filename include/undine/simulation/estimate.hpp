@@ -71,9 +71,7 @@ inline AddedNumbers viscous_numbers(const Scene& scene, double real_size) {
     const ViscosityMode mode = expected_viscosity_mode(scene);
     const KeptFields kept = fields_kept_by(scene);
     const auto liquids = liquids_in_use(scene);
-    const bool measures = kept.any() || !std::ranges::all_of(liquids, [](const Liquid* liquid) {
-                              return is_newtonian(*liquid);
-                          });
+    const bool measures = kept.any() || has_rheology(scene);
     // In the order of the modes.
     constexpr std::array<double, 8> fields{0, 0, 66, 100, 108, 132, 42, 42};
     AddedNumbers memory{std::max(fields[static_cast<std::size_t>(mode)], kept.any() ? 41.0 : 0)};

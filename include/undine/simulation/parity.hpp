@@ -154,6 +154,22 @@ inline Scene parity_floating(bool thick) {
     return scene;
 }
 
+/// A heavy piston on sealed liquid, which a force field pushes sideways too.
+inline Scene parity_piston() {
+    Scene scene = parity_scene();
+    scene.time = {120, 2};
+    scene.domain.max[0] = 0.08;
+    scene.emitter.resize(1);
+    scene.collider.resize(1);
+    scene.collider[0] = {};
+    scene.collider[0].box = Box{{0, -0.01, 0.0533}, {0.08, 0.09, 0.0833}};
+    scene.collider[0].mass = 2;
+    scene.collider[0].contact_friction = 0;
+    scene.field = {{.kind = FieldKind::wind, .strength = 1, .direction = Vector{0, 1, 0}}};
+    scene.probe.resize(1);
+    return scene;
+}
+
 /// Between them they run every viscous stage that `parity_shot` does not.
 inline constexpr std::array thick_parity_modes{
     ViscosityMode::pro_strain_rate, ViscosityMode::stokes, ViscosityMode::weighted_implicit,

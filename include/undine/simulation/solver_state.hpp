@@ -25,6 +25,7 @@
 #include <undine/stages/probes.hpp>
 #include <undine/stages/redistribute.hpp>
 #include <undine/stages/ride.hpp>
+#include <undine/stages/shore.hpp>
 #include <undine/stages/sources.hpp>
 #include <undine/stages/vorticity.hpp>
 #include <undine/stages/wall_motion.hpp>
@@ -212,6 +213,15 @@ private:
                       convert<double>(C::brick_size * (all.highest_brick() + Int3{1, 1, 1}))}
             .grown(1)
             .within({{}, spec_.extent});
+    }
+
+    /// m/s, of waves on a layer one cell deep: √(g h). It is 0 unless liquid can lie on a collider
+    /// in a layer that gravity, and not tension, shapes.
+    [[nodiscard]] double wave_speed(const StepScales& step) const {
+        const double gravity = length(step.kick) / step.dt;
+        return !scene_.collider.empty() && gravity_shapes_cells(scene_, gravity, step.cell_size)
+                   ? std::sqrt(gravity * step.cell_size)
+                   : 0;
     }
 
     /// An inflow can seal a region, as a collider can.

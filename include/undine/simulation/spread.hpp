@@ -36,11 +36,9 @@ struct Cover {
 };
 
 struct Spread {
-    /// Walls keep this substep's survey and the last one's.
-    static constexpr double bytes_of_wall_cell = 2 * sizeof(WallCell);
-
     Cover at_start{};
     Cover added{};
+    double bytes_of_wall_cell = 0;
 
     [[nodiscard]] double wall_bytes() const { return at_start.wall_cells * bytes_of_wall_cell; }
 
@@ -75,10 +73,7 @@ inline Bounds reach_of(const Scene& scene, const GridSpec& grid, Bounds box) {
     const double end = scene.time.frames / scene.time.fps;
     const double seconds = end * scene.time.scale.mean(0, end) + scene.time.pre_roll;
     const Vector gravity = (1 / grid.cell_size) * scene.forces.gravity.mean(0, end);
-    int down = 0;
-    for (int axis = 1; axis < 3; ++axis) {
-        down = abs(gravity[axis]) > abs(gravity[down]) ? axis : down;
-    }
+    const int down = dominant_axis(gravity);
     const double pull = abs(gravity[down]);
     const double head = gravity[down] < 0 ? box.high[down] : grid.extent[down] - box.low[down];
     const double fall = pull * seconds * seconds / 2;
@@ -88,6 +83,18 @@ inline Bounds reach_of(const Scene& scene, const GridSpec& grid, Bounds box) {
         box.high[axis] += axis != down ? run : gravity[down] > 0 ? fall : 0;
     }
     return box;
+}
+
+/// Walls keep this substep's survey and the last one's. A scene with a wall that may be thinner
+/// than a cell keeps both of them twice: see backed_cells.hpp.
+inline double bytes_of_wall_cell(const Solids& solids) {
+    const auto may_be_thin = [](const Shape& shape) {
+        const bool is_flat =
+            shape.primitive == Primitive::box && std::ranges::min(shape.half_width) < 1;
+        return shape.primitive == Primitive::mesh || shape.primitive == Primitive::sheet || is_flat;
+    };
+    const bool twice = std::any_of(solids.shapes, solids.shapes + solids.count, may_be_thin);
+    return (twice ? 4.0 : 2.0) * sizeof(WallCell);
 }
 
 /// The scene must be physical. Its `liquid_cells` start within `box`, on `active_cells` of grid.
@@ -110,9 +117,10 @@ inline Spread spread_of(const Scene& scene, const Solids& solids, const Bounds& 
     const Cover last = cover_of(reach, solids);
     const double added = std::clamp(last.cells - active_cells, 0.0, most);
     const double walls_at_start = active_cells * wall_share(first);
-    return {{active_cells, walls_at_start},
-            {added,
-             std::clamp((active_cells + added) * wall_share(last) - walls_at_start, 0.0, added)}};
+    return {
+        {active_cells, walls_at_start},
+        {added, std::clamp((active_cells + added) * wall_share(last) - walls_at_start, 0.0, added)},
+        bytes_of_wall_cell(solids)};
 }
 
 } // namespace undine::detail

@@ -30,7 +30,9 @@ SubstepResult Solver<C>::substep(const Span& span, const HostStages<RealOf<C>>* 
 }
 
 template <class C> void Solver<C>::take_substep(const Span& span, SubstepResult& result) {
-    bodies_.begin(span, top_speed());
+    const BodyForces forces =
+        body_forces(scene_.forces, span, fields_.plan(scene_, spec_, span, clock_.physical));
+    bodies_.begin(span, forces, fields_.on_host(), top_speed());
     sources_.plan(backend_, span);
     if (span.dt == 0) {
         colliders_.plan(backend_, span, liquid_bounds());
@@ -42,8 +44,6 @@ template <class C> void Solver<C>::take_substep(const Span& span, SubstepResult&
         return;
     }
 
-    const BodyForces forces =
-        body_forces(scene_.forces, span, fields_.plan(scene_, spec_, span, clock_.physical));
     const StepScales step{span.dt, spec_.cell_size, mixture_.view().first.density, forces.kick,
                           top_speed() + length(forces.kick)};
     Pushed pushed;
@@ -52,7 +52,8 @@ template <class C> void Solver<C>::take_substep(const Span& span, SubstepResult&
             return;
         }
     } while (!bodies_agree(step, pushed, result));
-    extend_velocity(backend_, walls_, pressure_.faces(), pushed.around.mobility, grid_);
+    extend_velocity(backend_, walls_, pressure_.faces(), pushed.around.mobility, wave_speed(step),
+                    grid_);
     if (pushed.measures_viscosity) {
         viscosity_.finish();
     }
@@ -69,6 +70,7 @@ template <class C> void Solver<C>::take_substep(const Span& span, SubstepResult&
     bodies_.commit(clock_.is_sliver(span.dt));
     if (!clock_.is_sliver(span.dt)) {
         pressure_.commit(backend_, step, grid_);
+        bodies_.add_chamber_pressures();
     }
     result.memory = viscosity_.commit();
     result.contacts = move_particles(span, step, pushed, is_applied(result.viscous.mode));
@@ -188,6 +190,9 @@ auto Solver<C>::push_on_grid(const Span& span, const BodyForces& forces, const S
     medium.expansion = is_applied(mode) ? medium.expansion : pushed.turning;
 
     apply_forces(backend_, walls_, pushed.around.forces, grid_);
+    if (const double speed = wave_speed(step); speed > 0) {
+        mix_at_shores(backend_, walls_, speed * step.dt / step.cell_size, grid_);
+    }
     if (const double strength = vorticity.strength.mean(span.from, span.to);
         is_own && strength > 0) {
         confine_vorticity(backend_, walls_, vorticity, strength, span.dt, grid_);
@@ -247,7 +252,8 @@ bool Solver<C>::find_velocity(const StepScales& step, const Pushed& pushed, Subs
             pressure_.apply_as_change(backend_, grid_);
         } else {
             pressure_.apply(backend_, grid_);
-            extend_velocity(backend_, walls_, pressure_.faces(), pushed.around.mobility, grid_);
+            extend_velocity(backend_, walls_, pressure_.faces(), pushed.around.mobility,
+                            wave_speed(step), grid_);
         }
         if (!solve_viscosity()) {
             return false;
@@ -293,11 +299,9 @@ ContactFigures Solver<C>::move_particles(const Span& span, const StepScales& ste
     if (!scene_.collider.empty()) {
         tally_.write({});
         around.tally = tally_.data();
-        if (const double gravity = length(step.kick) / step.dt;
-            gravity_shapes_cells(scene_, gravity, step.cell_size)) {
-            around.films = {grid_.volume.data(), walls_.capacity(),
-                            std::sqrt(gravity * step.cell_size)};
-        }
+    }
+    if (const double speed = wave_speed(step); speed > 0) {
+        around.films = {grid_.volume.data(), walls_.capacity(), speed};
     }
     if (!host_.replaces(Stage::advection)) {
         grid_to_particles(backend_, walls_.view(), scene_.numerics, around,

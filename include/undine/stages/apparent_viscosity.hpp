@@ -167,9 +167,7 @@ public:
 
     /// The scene must outlive it.
     explicit ApparentViscosity(const Scene& scene)
-        : scene_(&scene), liquids_(liquids_in_use(scene)),
-          newtonian_(
-              std::ranges::all_of(liquids_, [](const Liquid* l) { return is_newtonian(*l); })) {}
+        : scene_(&scene), liquids_(liquids_in_use(scene)), newtonian_(!has_rheology(scene)) {}
 
     [[nodiscard]] bool newtonian() const { return newtonian_; }
     /// Whether there is a single liquid, whose viscosity depends on its shear rate.

@@ -16,6 +16,9 @@
 
 namespace undine::detail {
 
+/// A wall is no bed if the cosine between its normal and the vertical is below this.
+inline constexpr double least_bed_cosine = 0.35;
+
 struct BedFill {
     double share = 0; ///< F(h).
     double trust = 0; ///< 1 where the collider is a flat bed across the kernel, and 0 if it is not.
@@ -25,7 +28,7 @@ struct BedFill {
 UNDINE_HD inline BedFill fill_over_bed(const WallCell& wall, const Vector& up, double volume) {
     // On a steep wall the few particles of a sliver say too little about the level.
     const double cosine = dot(convert<double>(wall.facing), up);
-    const double flatness = min((cosine - 0.35) / 0.3, 1.0);
+    const double flatness = min((cosine - least_bed_cosine) / 0.3, 1.0);
     if (flatness <= 0) {
         return {};
     }

@@ -53,19 +53,33 @@ template <class Real> struct KeepBuried {
     Vec3<const Real*> aperture;
     Vec3<const Real*> transferred;
     Vec3<const Real*> change;
-    Vec3<const Real*> mobility; ///< Null without friction.
+    Vec3<const Real*> mobility;      ///< Null without friction.
+    Vec3<const Real*> wall_velocity; ///< Null if no wall moves.
+    Real wave_speed;                 ///< m/s: √(g × cell size), or 0 where there are no shores.
     Vec3<Real*> velocity;
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
         const Lane zero = lanes<Lane>(0);
+        Vec3<Lane> slip;
+        UNDINE_UNROLL
+        for (int axis = 0; axis < 3; ++axis) {
+            const Lane own = site.load(transferred[axis]);
+            slip[axis] = wall_velocity[0] != nullptr
+                             ? select(own != zero, own - site.load(wall_velocity[axis]), zero)
+                             : own;
+        }
+        // In flow that is much slower than its waves, that momentum is only noise.
+        const Lane liveliness = wave_speed > 0
+                                    ? min(Lane(1 / wave_speed) * length(slip), lanes<Lane>(1))
+                                    : lanes<Lane>(1);
         UNDINE_UNROLL
         for (int axis = 0; axis < 3; ++axis) {
             const Lane own = site.load(transferred[axis]);
             const Lane added = site.load(change[axis]);
             const auto kept = site.load(aperture[axis]) < zero && own != zero && added != zero;
             // Friction acts only on open faces, so where it grips the buried ones follow them.
-            Lane share = lanes<Lane>(most_kept);
+            Lane share = lanes<Lane>(most_kept) * liveliness;
             for (int side = 0; side < 6 && mobility[0] != nullptr; ++side) {
                 share = min(share, site.load(mobility[axis], side / 2, side % 2));
             }
@@ -223,11 +237,12 @@ template <class C> struct ConstrainAtWalls {
     }
 };
 
-/// `mobility` is that of friction, or null. Borrows `shift` and `scratch`.
+/// `mobility` is that of friction, or null. See `KeepBuried` for `wave_speed`. Borrows `shift` and
+/// `scratch`.
 template <class C>
 void extend_velocity(BackendOf<C>& backend, const Walls<C>& all_walls,
                      const PressureFaces<RealOf<C>>& faces, const Vec3<const RealOf<C>*>& mobility,
-                     LiquidGrid<C>& grid) {
+                     double wave_speed, LiquidGrid<C>& grid) {
     const WallView<C> walls = all_walls.view();
     using Real = RealOf<C>;
     constexpr StageName stage = "extrapolate";
@@ -244,10 +259,11 @@ void extend_velocity(BackendOf<C>& backend, const Walls<C>& all_walls,
                                          FindChange<Real>{faces.aperture, grid.transferred.in(),
                                                           grid.velocity.in(), grid.shift.out()});
         extrapolate(backend, stage, near, faces.aperture, grid.shift, grid.scratch, 2);
-        backend.template for_cells<Real>(stage, near,
-                                         KeepBuried<Real>{faces.aperture, grid.transferred.in(),
-                                                          grid.shift.in(), mobility,
-                                                          grid.velocity.out()});
+        backend.template for_cells<Real>(
+            stage, near,
+            KeepBuried<Real>{faces.aperture, grid.transferred.in(), grid.shift.in(), mobility,
+                             faces.medium.wall_velocity, static_cast<Real>(wave_speed),
+                             grid.velocity.out()});
     }
     backend.template for_cells<Real>(stage, walls.bricks,
                                      ConstrainAtWalls<C>{walls, faces, grid.volume.data(),

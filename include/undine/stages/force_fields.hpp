@@ -121,9 +121,10 @@ public:
                    double physical_time) {
         const double per_metre = 1 / grid.cell_size;
         std::vector<FieldSpec> specs;
+        host_specs_.clear();
         for (const ForceField& field : scene.field) {
             if (points_.size() == specs.size()) {
-                std::vector<Vector> points = field.points;
+                std::vector<Vector>& points = host_points_.emplace_back(field.points);
                 std::ranges::transform(points, points.begin(),
                                        [&](const Vector& p) { return per_metre * p; });
                 points_.emplace_back().upload(points);
@@ -144,12 +145,21 @@ public:
                                         (physical_time + span.dt / 2) / field.period.value_or(1));
             }
             specs.push_back(spec);
+            spec.points = host_points_[host_specs_.size()].data();
+            host_specs_.push_back(spec);
         }
         specs_.upload(specs);
         return {specs_.data(), static_cast<int>(specs.size())};
     }
 
+    /// What was last planned, in host memory.
+    [[nodiscard]] FieldList on_host() const {
+        return {host_specs_.data(), static_cast<int>(host_specs_.size())};
+    }
+
 private:
+    std::vector<FieldSpec> host_specs_;
+    std::vector<std::vector<Vector>> host_points_;
     Buffer<FieldSpec, Backend> specs_;
     std::vector<Buffer<Vector, Backend>> points_;
 };

@@ -23,7 +23,7 @@ template <class C> struct LevelFromVolume {
 
     WallView<C> walls;
     Vector up;
-    bool lies_level; ///< Gravity, and not tension, shapes the surface within a cell.
+    bool shaped_by_gravity; ///< Gravity, and not tension, shapes the surface within a cell.
     Vec3<const Real*> aperture;
     const Real* capacity;
     const Real* volume;
@@ -66,7 +66,7 @@ template <class C> struct LevelFromVolume {
             });
         }
         if (any(level >= zero && fill > lanes<Lane>(0.1))) {
-            level = select(level >= zero && (is_chance_gap(site) || has_no_air_to_come_from(site)),
+            level = select(level >= zero && (is_chance_gap(site) || is_cut_off_from_air(site)),
                            lanes<Lane>(-0.5), level);
         }
         site.store(level_set, level);
@@ -91,8 +91,7 @@ template <class C> struct LevelFromVolume {
 
     /// Flow through a corner stretches the particles apart, and can leave a wider gap. But air that
     /// is real was there in the last substep, or has come from an empty cell.
-    template <class Site>
-    [[nodiscard]] UNDINE_HD auto has_no_air_to_come_from(const Site& site) const {
+    template <class Site> [[nodiscard]] UNDINE_HD auto is_cut_off_from_air(const Site& site) const {
         using Lane = LaneOf<Site>;
         const Lane zero = lanes<Lane>(0);
         Lane least_pressure = abs(site.load(pressure));
@@ -125,8 +124,7 @@ template <class C> struct LevelFromVolume {
     }
 
     [[nodiscard]] UNDINE_HD bool is_under_liquid(int index) const {
-        int axis = abs(up[1]) > abs(up[0]) ? 1 : 0;
-        axis = abs(up[2]) > abs(up[axis]) ? 2 : axis;
+        const int axis = dominant_axis(up);
         const int above =
             walls.bricks.beside(index, cube_coordinates(index % C::brick_cells, C::brick_size),
                                 axis, up[axis] > 0 ? 1 : 0);
@@ -136,7 +134,7 @@ template <class C> struct LevelFromVolume {
     /// Where the collider is no flat bed, the level is `otherwise`.
     [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Real level_over_bed(int index, Real fill,
                                                                 Real otherwise) const {
-        if (!lies_level || is_under_liquid(index)) {
+        if (!shaped_by_gravity || is_under_liquid(index)) {
             return otherwise;
         }
         const WallCell& wall = *walls.find(index);
@@ -207,14 +205,15 @@ template <class Real> struct FillCracks {
 };
 
 /// `weight` is the pressure under one cell of liquid, in Pa. See `LevelFromVolume` for
-/// `lies_level`.
+/// `shaped_by_gravity`.
 template <class C>
-void build_level_set(BackendOf<C>& backend, const Walls<C>& walls, double weight, bool lies_level,
-                     LiquidGrid<C>& grid) {
+void build_level_set(BackendOf<C>& backend, const Walls<C>& walls, double weight,
+                     bool shaped_by_gravity, LiquidGrid<C>& grid) {
     backend.template for_cells<RealOf<C>>(
         "level_set", walls.view().bricks,
-        LevelFromVolume<C>{walls.view(), walls.up(), lies_level, walls.aperture(), walls.capacity(),
-                           grid.volume.data(), grid.pressure.data(), grid.level_set.data()});
+        LevelFromVolume<C>{walls.view(), walls.up(), shaped_by_gravity, walls.aperture(),
+                           walls.capacity(), grid.volume.data(), grid.pressure.data(),
+                           grid.level_set.data()});
     if (walls.solids().count > 0) {
         backend.template for_cells<RealOf<C>>(
             "level_set", walls.near_bricks(),

@@ -199,13 +199,13 @@ template <class C> struct SumLoads {
 
 template <class C> class LoadMeter {
 public:
-    /// Gives each load, whose centre is set, its force and torque by the pressure just solved for.
+    /// Gives each load, whose centre is set, its force and torque. `solution` is as in `SumLoads`.
     /// `gains` has a `ShapeLoad::gain` for each collider.
     void measure(BackendOf<C>& backend, const Colliders<BackendOf<C>>& colliders,
                  const Walls<C>& walls, const Pressure<C>& pressure,
-                 const WallShear<RealOf<C>>& shear, const StepScales& step,
-                 const LiquidGrid<C>& grid, const std::vector<Vector>& gains,
-                 std::vector<Load>& loads) {
+                 const std::array<const RealOf<C>*, 2>& solution, const WallShear<RealOf<C>>& shear,
+                 const StepScales& step, const LiquidGrid<C>& grid,
+                 const std::vector<Vector>& gains, std::vector<Load>& loads) {
         std::vector<ShapeLoad> sums(walls.solids().count);
         for (std::size_t shape = 0; shape < sums.size(); ++shape) {
             sums[shape].pivot = (1 / step.cell_size) * (loads[colliders.collider_of(shape)].center -
@@ -218,7 +218,7 @@ public:
             SumLoads<C>{{walls.view(), grid.volume.data(), colliders.contacts().still_count},
                         pressure.faces(),
                         pressure.solver().matrix().view().inverse_diagonals,
-                        pressure.solution(),
+                        solution,
                         shear,
                         step.kick,
                         sums_.data()});
