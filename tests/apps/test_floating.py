@@ -19,6 +19,7 @@ from tanks import (
     sheet,
     tank,
 )
+from test_slanted_walls import turned_obj
 
 from tests.manual_tables import manual_table
 
@@ -142,7 +143,7 @@ def test_a_vortex_field_spins_a_body_on_its_axis(tmp_path):
     disc = cylinder([16, 16, 6], [16, 16, 10], 10, density=500)
     scene = tank([32, 32, 16], 6, collider=[disc], field=[stir], forces=WEIGHTLESS)
     spin = body(Baked(tmp_path, scene))["angular_velocity"]
-    assert spin == pytest.approx([0, 0, 4 / 3 * 0.3 / (10 * CELL) * 6 / 24], rel=0.08, abs=1e-6)
+    assert spin == pytest.approx([0, 0, 4 / 3 * 0.3 / (10 * CELL) * 6 / 24], rel=0.04, abs=1e-6)
 
 
 def test_overlapping_parts_of_a_mesh_count_once_in_its_mass(tmp_path):
@@ -192,6 +193,66 @@ def test_a_piston_between_two_sealed_regions_follows_the_one_that_is_pushed(tmp_
     baked = Baked(tmp_path, tank([32, 8, 8], 12, pool(FAR), collider=solids, forces=WEIGHTLESS))
     assert body(baked)["center"][0] / CELL == pytest.approx(13.5 + 4, abs=0.1)
     assert baked.events() == set()
+
+
+def test_a_balanced_press_stays_still(tmp_path):
+    solids = [
+        box([0, 0, 10], [6, 8, 14], mass=0.5),
+        box([8, 0, 10], [20, 8, 14], mass=1),
+        box([6, -FAR, 4], [8, FAR, FAR]),
+    ]
+    baked = Baked(tmp_path, tank([20, 8, 20], 24, pool(10), collider=solids))
+    assert [body(baked, index=k)["center"][2] / CELL for k in (0, 1)] == pytest.approx(
+        [12, 12], abs=0.1
+    )
+    assert baked.events() == set()
+
+
+@pytest.mark.parametrize("clearance", [0, 0.02])
+def test_a_piston_that_fits_a_dry_bore_falls_freely(tmp_path, clearance):
+    bore = cylinder([7, 7, 1.3], [7, 7, FAR], 5, invert=True)
+    piston = cylinder([7, 7, 24], [7, 7, 28], 5 - clearance, mass=2)
+    baked = Baked(tmp_path, tank([14, 14, 30], 4, collider=[bore, piston]))
+    assert body(baked)["velocity"][2] == pytest.approx(-GRAVITY * 4 / 24, rel=0.02)
+
+
+@pytest.mark.parametrize("kind", ["ball", "cylinder", "mesh"])
+def test_a_round_body_rolls_on_at_its_speed(tmp_path, kind):
+    angles = np.linspace(0, np.pi, 33)
+    (tmp_path / "ball.obj").write_text(
+        turned_obj([(3 * np.sin(a), -3 * np.cos(a)) for a in angles])
+    )
+    shapes = {
+        "ball": ball([0, 0, 0], 3),
+        "cylinder": cylinder([0, -4, 0], [0, 4, 0], 3),
+        "mesh": {"mesh": "ball.obj"},
+    }
+    rolling = {"density": 2000, "velocity": [0.3, 0, 0], "angular_velocity": [0, 10, 0]}
+    roller = shapes[kind] | rolling | {"translate": metres([7, 8, 3.05])}
+    speed = body(Baked(tmp_path, tank([48, 16, 16], 24, collider=[roller])))["velocity"][0]
+    assert speed == pytest.approx(0.3, rel=0.15 if kind == "mesh" else 0.01)
+
+
+@pytest.mark.parametrize("degrees", [2, 30])
+def test_a_ball_rolls_down_a_ramp_at_five_sevenths_of_its_slide(tmp_path, degrees):
+    place = {"rotate": [0, degrees, 0], "translate": metres([8, 8, 24])}
+    solids = [ball([0, 0, 3.05], 3, density=2000, **place), box([-FAR] * 3, [FAR, FAR, 0], **place)]
+    speed = np.linalg.norm(
+        body(Baked(tmp_path, tank([48, 16, 32], 8, collider=solids)))["velocity"]
+    )
+    assert speed == pytest.approx(5 / 7 * GRAVITY * np.sin(np.radians(degrees)) / 3, rel=0.02)
+
+
+@pytest.mark.parametrize("friction", [0, 0.2])
+def test_a_plank_slides_down_stairs_as_down_a_ramp(tmp_path, friction):
+    """Its front end does not reach another step's edge, on which it could catch."""
+    tilt = np.arctan(0.5)
+    steps = [box([0, 0, 0], [8 * k, 16, 24 - 4 * k]) for k in range(1, 6)]
+    place = {"rotate": [0, np.degrees(tilt), 0], "translate": metres([19.02, 8, 14.56])}
+    plank = box([-16, -4, 0], [16, 4, 2], density=700, contact_friction=friction, **place)
+    baked = Baked(tmp_path, tank([48, 16, 32], 4, collider=[plank, *steps]))
+    expected = GRAVITY * (np.sin(tilt) - friction * np.cos(tilt)) / 6
+    assert np.linalg.norm(body(baked)["velocity"]) == pytest.approx(expected, rel=0.03)
 
 
 def test_a_light_body_rises_from_the_floor_of_a_sealed_tank(tmp_path):

@@ -267,11 +267,12 @@ TEST_CASE("a load that is not finite stops the bodies' iteration", "[floating]")
     const Scene scene = pool_with({of_density(ball<Collider>({12, 12, 10}, 4), 500)});
     const detail::Colliders<Cpu> colliders(scene);
     const auto bodies = detail::floating_bodies_of(scene, colliders.bodies());
-    bodies->begin({0, 0.01, 0.01}, {0, 0, -g}, 0);
-    const std::vector<Load> loads{{.force = {0, 0, std::numeric_limits<double>::infinity()}}};
+    bodies->begin({0, 0.01, 0.01}, {.gravity = {0, 0, -0.01 * g}}, 0);
+    std::vector<Load> loads{{.force = {0, 0, std::numeric_limits<double>::infinity()}}};
     std::vector<Event> events;
+    std::vector<detail::Chamber> chambers;
     const auto iterate = [&] {
-        while (!bodies->settles(loads, events)) {
+        while (!bodies->settles(loads, chambers, events)) {
         }
     };
     CHECK_THROWS_AS(iterate(), SolveError);

@@ -102,6 +102,24 @@ inline MassShape mass_shape_of(const PosedShape& posed) {
             axes * Eigen::Vector3d(xx, yy, zz).asDiagonal() * axes.transpose()};
 }
 
+/// The projection onto the axes about which a shape can turn without changing: all of a ball's, or
+/// that of a round cylinder.
+inline Eigen::Matrix3d symmetry_of(const Shape& shape) {
+    const Eigen::Matrix3d axes = axes_of(shape);
+    const Eigen::Matrix3d metric = axes.transpose() * axes;
+    const auto is_zero = [&](double value) { return std::abs(value) < 1e-6 * metric(0, 0); };
+    const bool is_round = is_zero(metric(0, 1)) && is_zero(metric(0, 2)) && is_zero(metric(1, 2)) &&
+                          is_zero(metric(1, 1) - metric(0, 0));
+    if (is_round && shape.primitive == Primitive::sphere && is_zero(metric(2, 2) - metric(0, 0))) {
+        return Eigen::Matrix3d::Identity();
+    }
+    if (is_round &&
+        (shape.primitive == Primitive::sphere || shape.primitive == Primitive::cylinder)) {
+        return axes.col(2) * axes.col(2).transpose() / metric(2, 2);
+    }
+    return Eigen::Matrix3d::Zero();
+}
+
 /// Points lie a cell apart, or this many across a large body.
 inline constexpr int most_points_across = 24;
 
@@ -169,7 +187,7 @@ inline std::vector<Vector> surface_points(const std::vector<PosedShape>& shapes)
 /// Points that each stand for an equal share of a body's mass. There are none if it is a shell, or
 /// so thin that the lattice all but misses it.
 inline std::vector<Vector> interior_points(const Shape& shape) {
-    constexpr int side = 6;
+    constexpr int side = 10;
     std::vector<Vector> points;
     for (int i = 0; i < side * side * side; ++i) {
         Vector p{};
@@ -181,7 +199,7 @@ inline std::vector<Vector> interior_points(const Shape& shape) {
             points.push_back(p);
         }
     }
-    points.resize(points.size() >= 24 ? points.size() : 0);
+    points.resize(points.size() >= 50 ? points.size() : 0);
     return points;
 }
 

@@ -5,11 +5,10 @@
 // liquid is one more constraint, whose impulse is its pressure.
 #pragma once
 
+#include <undine/geometry/contact_points.hpp>
 #include <undine/geometry/floating_bodies.hpp>
-#include <undine/geometry/rigid_body.hpp>
 
 #include <numeric>
-#include <set>
 
 namespace undine::detail {
 
@@ -105,6 +104,7 @@ public:
                 change = std::max(change, relax(contacts_[i], pushes[i], allowed.motion));
             }
         }
+        ease_apart(pushes, precision, allowed.motion);
         return allowed;
     }
 
@@ -112,8 +112,6 @@ public:
     [[nodiscard]] double deepest() const { return deepest_; }
 
 private:
-    /// Cells that are kept between solids, so that one never ends behind a sheet.
-    static constexpr double skin = 0.05;
     /// Liquid cannot get into every crack that is narrower, and so could not lift the body off.
     static constexpr double buoyant_skin = 0.5;
 
@@ -124,18 +122,14 @@ private:
         std::vector<Vector> vertices;
     };
 
-    struct Near {
-        Vector at;
-        Nearby nearby;
-    };
-
     /// Its three directions are the normal and two tangents.
     struct Contact {
         std::array<int, 2> bodies{-1, -1};
         std::array<std::array<Six, 3>, 2> rows{}; ///< From each body's motion to relative speed.
         Vector allowed{};                         ///< m/s: the least, and those of no slip.
         double friction = 0;
-        double gap = 0; ///< Cells
+        double gap = 0;    ///< Cells
+        double easing = 0; ///< m/s beyond the least, that would take it out of an overlap.
     };
 
     /// The constraint areas · motion = growth.
@@ -166,23 +160,16 @@ private:
 
     void find_of(std::vector<RigidBody>& floating, int k, const std::vector<Obstacle>& obstacles) {
         RigidBody& body = floating[k];
-        const Eigen::Matrix3d rotation = body.turn().matrix();
-        std::vector<Vector> points;
-        Bounds bounds;
-        for (const Eigen::Vector3d& point : body.points()) {
-            points.push_back(from_eigen(body.centre() + rotation * point));
-            bounds.include(points.back());
-        }
-        const double spacing = std::max(2 * body.radius() / most_points_across, 1.0);
+        const ContactFinder finder(body, obstacles[body.index()].shapes, span_.dt);
         for (int side = 0; side < 6; ++side) {
             const int axis = side / 2;
             const double inward = side % 2 == 0 ? 1 : -1;
             if (grid_.is(SideKind::wall, axis, side % 2)) {
-                for (const Near& near : chosen(points, reach_, [&](const Vector& p) {
+                for (const ContactPoint& near : finder.near_plane(reach_, [&](const Vector& p) {
                          return Nearby{inward * (p[axis] - (side % 2) * grid_.extent[axis]),
                                        along(axis, inward)};
                      })) {
-                    add(floating, {k, -1}, near, {}, near.at);
+                    add(floating, finder, {k, -1}, near, {}, near.at);
                 }
             }
         }
@@ -199,20 +186,13 @@ private:
                 const bool wraps =
                     !shape.floats && (grid_.periodic(0) || grid_.periodic(1) || grid_.periodic(2));
                 const auto seen_at = [&](const Vector& p) { return wraps ? domain.wrapped(p) : p; };
-                const Bounds within = bounds.grown(reach + spacing);
+                const Bounds within = finder.bounds().grown(reach);
                 if (!wraps && !shape.inverted && !shape.overlaps_bounds(within.low, within.high)) {
                     continue;
                 }
-                std::vector<Near> nears = chosen(points, reach, [&](const Vector& p) {
-                    return approach_to(shape, seen_at(p), reach);
-                });
-                if (obstacle.floating < 0) {
-                    const std::vector<Near> tips = tips_near(obstacles[body.index()].shapes, points,
-                                                             spacing, shape, reach, seen_at);
-                    nears.insert(nears.end(), tips.begin(), tips.end());
-                }
-                for (const Near& near : nears) {
-                    add(floating, {k, obstacle.floating}, near,
+                for (const ContactPoint& near :
+                     finder.near_shape(shape, obstacle.floating >= 0, reach, seen_at)) {
+                    add(floating, finder, {k, obstacle.floating}, near,
                         obstacle.mover.velocity(shape, seen_at(near.at)),
                         shape.nearest_image(near.at));
                 }
@@ -220,103 +200,9 @@ private:
         }
     }
 
-    /// Contacts with the spikes and ridges of a `shape`, which could pass between a body's
-    /// `points`, `spacing` apart. Their tips are where the shape is nearest to those points.
-    static std::vector<Near> tips_near(const std::vector<PosedShape>& body,
-                                       const std::vector<Vector>& points, double spacing,
-                                       const Shape& shape, double reach, const auto& seen_at) {
-        const auto to_body = [&](const Vector& p) {
-            Nearby nearest{far_away, {}};
-            for (const PosedShape& posed : body) {
-                const Nearby found = approach_to(posed.shape, p, reach);
-                nearest = found.distance < nearest.distance ? found : nearest;
-            }
-            return Nearby{nearest.distance, -1.0 * nearest.normal};
-        };
-        const auto to_shape = [&](const Vector& p) { return shape.distance(p) + shape.margin; };
-        std::vector<Vector> tips;
-        for (const Vector& point : points) {
-            const Vector seen = seen_at(point);
-            const double distance = to_shape(seen);
-            if (distance <= skin || distance > reach + spacing) {
-                continue;
-            }
-            // A primitive's distance is to one face at a time, and so needs a step for each.
-            Vector tip = seen;
-            for (int step = 0; step < 3 && to_shape(tip) > 1e-6; ++step) {
-                tip = tip - to_shape(tip) * shape.nearby(tip).normal;
-            }
-            const Nearby nearby = to_body(point + (tip - seen));
-            const Vector offset = tip - seen;
-            const Vector sideways = offset - dot(offset, nearby.normal) * nearby.normal;
-            // From a tip, the shape falls away on the other side too. A floor does not.
-            const Vector mirrored = seen + 2.0 * sideways;
-            if (nearby.distance <= reach && 2 * length(sideways) > length(offset) &&
-                length(offset) > nearby.distance + skin &&
-                to_shape(mirrored) > std::max(nearby.distance - skin, 0.0) &&
-                !shape.first_hit(seen, mirrored).found()) {
-                tips.push_back(point + offset);
-            }
-        }
-        return chosen(tips, reach, to_body);
-    }
-
-    /// How far a point is from a shape, without the margin, which is for the liquid alone. A point
-    /// that would only graze an edge is out of reach: a contact with the face beyond that edge
-    /// would stop a box from sliding over the points of another.
-    static Nearby approach_to(const Shape& shape, const Vector& p, double reach) {
-        Nearby nearby = shape.nearby(p);
-        nearby.distance += shape.margin;
-        if (nearby.distance > skin && nearby.distance <= reach) {
-            const Nearby beyond = shape.nearby(p - (nearby.distance + 0.3) * nearby.normal);
-            // The way to a mesh's nearest point dips under its edge. A primitive's follows a face.
-            const double clear = shape.primitive == Primitive::mesh ? -2 * skin : 0.4 * skin;
-            if (beyond.distance + shape.margin > clear &&
-                abs(dot(beyond.normal, nearby.normal)) < 0.5) {
-                nearby.distance = far_away;
-            }
-        }
-        return nearby;
-    }
-
-    /// Of the points within reach that face each way, the deepest and those that span the rest.
-    static std::vector<Near> chosen(const std::vector<Vector>& points, double reach,
-                                    const auto& nearby_of) {
-        constexpr int picks = 17;
-        std::vector<Near> found;
-        std::map<int, std::pair<double, std::size_t>> best;
-        for (const Vector& p : points) {
-            const Nearby nearby = nearby_of(p);
-            const Vector& normal = nearby.normal;
-            if (nearby.distance > reach || length(normal) < 0.5) {
-                continue;
-            }
-            const int axis = dominant_axis(normal);
-            for (int pick = 0; pick < picks; ++pick) {
-                const Vector way =
-                    convert<double>(cube_coordinates(pick % 8, 2)) - Vector{0.5, 0.5, 0.5};
-                const std::pair entry{(pick < 16 ? dot(way, p) : 0) -
-                                          (pick < 8 ? 0.5 : 5) * nearby.distance,
-                                      found.size()};
-                auto& kept =
-                    best.try_emplace((2 * axis + (normal[axis] > 0 ? 1 : 0)) * picks + pick, entry)
-                        .first->second;
-                kept = entry.first > kept.first + 1e-9 ? entry : kept;
-            }
-            found.push_back({p, nearby});
-        }
-        std::set<std::size_t> seen;
-        std::vector<Near> kept;
-        for (const auto& entry : best) {
-            if (seen.insert(entry.second.second).second) {
-                kept.push_back(found[entry.second.second]);
-            }
-        }
-        return kept;
-    }
-
     /// `image` is where the second body sees the point, which may be across a periodic seam.
-    void add(std::vector<RigidBody>& floating, const std::array<int, 2>& bodies, const Near& near,
+    void add(std::vector<RigidBody>& floating, const ContactFinder& finder,
+             const std::array<int, 2>& bodies, const ContactPoint& near,
              const Vector& wall_velocity, const Vector& image) {
         const Eigen::Vector3d normal = to_eigen(near.nearby.normal);
         const Eigen::Vector3d tangent = normal.unitOrthogonal();
@@ -334,11 +220,14 @@ private:
                 contact.allowed[way] = ways[way].dot(to_eigen(wall_velocity));
             }
         }
+        const auto [lever, extra] = finder.opening_at(near, span_.dt);
+        const double speed_per_cell = grid_.cell_size / span_.dt;
+        const double gap = near.nearby.distance -
+                           (floating[bodies[0]].may_float_off() ? buoyant_skin : contact_skin);
+        contact.rows[0][0].tail<3>() = grid_.cell_size * lever;
+        contact.allowed[0] -= (std::max(gap, 0.0) + extra) * speed_per_cell;
         // An overlap is undone slowly, or the body would be thrown out.
-        const double gap =
-            near.nearby.distance - (floating[bodies[0]].may_float_off() ? buoyant_skin : skin);
-        contact.allowed[0] -=
-            std::max(std::max(gap, 0.2 * gap) * grid_.cell_size / span_.dt, -easing_);
+        contact.easing = std::clamp(-0.2 * gap * speed_per_cell, 0.0, easing_);
         contact.gap = near.nearby.distance;
         deepest_ = std::max(deepest_, -contact.gap);
         contacts_.push_back(contact);
@@ -390,6 +279,29 @@ private:
         give(1, share * grip[0]);
         give(2, share * grip[1]);
         return change;
+    }
+
+    /// Overlaps are undone by further impulses, which bring no friction. Each
+    /// is capped at what its contact would need alone. Otherwise they would grow without end on a
+    /// piston that fits its bore, whose two sides cannot both be eased.
+    void ease_apart(const std::vector<Push>& pushes, double precision,
+                    Eigen::VectorXd& motion) const {
+        std::vector<double> impulses(contacts_.size());
+        double change = far_away;
+        for (int sweep = 0; sweep < 50 && change > precision; ++sweep) {
+            change = 0;
+            for (std::size_t i = 0; i < contacts_.size(); ++i) {
+                const Contact& contact = contacts_[i];
+                const double mass = pushes[i].mass[0];
+                const double least =
+                    impulses[i] + mass * (contact.allowed[0] - speed_at(contact, 0, motion));
+                const double eased = std::min(least, 0.0) + mass * contact.easing;
+                const double impulse = std::max({least, eased, 0.0});
+                const double more = impulse - std::exchange(impulses[i], impulse);
+                motion += more * pushes[i].response[0];
+                change = std::max(change, std::abs(more) / mass);
+            }
+        }
     }
 
     /// Returns the speed that it changed. The liquid bears suction of up to an atmosphere.

@@ -87,10 +87,20 @@ public:
         sealed_.remove_means(backend, problem.stage, (*problem.b)[0]);
         // A mean in the first guess would add nothing but rounding.
         sealed_.remove_means(backend, problem.stage, (*problem.x)[0]);
-        const SolveResult result =
-            pcg_.solve(backend, problem.stage, bricks(), matrix_.view(), preconditioner, *problem.b,
-                       *problem.x, problem.limits);
-        sealed_.remove_means(backend, problem.stage, (*problem.x)[0]);
+        const auto iterate = [&] {
+            const SolveResult found =
+                pcg_.solve(backend, problem.stage, bricks(), matrix_.view(), preconditioner,
+                           *problem.b, *problem.x, problem.limits);
+            sealed_.remove_means(backend, problem.stage, (*problem.x)[0]);
+            return found;
+        };
+        SolveResult result = iterate();
+        if (result.stopped_at_rounding && sealed_.regions() != nullptr) {
+            // The rounding may have been that of a mean which the iteration had left in `x`.
+            const int first_iterations = result.iterations;
+            result = iterate();
+            result.iterations += first_iterations;
+        }
         if (result.status == SolveStatus::not_finite) {
             // Work vectors are multiplied by zero where they do not count, which a NaN survives.
             pcg_ = {};
