@@ -19,9 +19,8 @@ inline Vector jittered_point(const Bounds& box, int index, int side) {
 }
 
 /// The share of a box at whose points `holds`.
-template <class Holds> double share_of_box(const Bounds& box, const Holds& holds) {
-    constexpr int side = 24;
-    constexpr int samples = side * side * side;
+template <class Holds> double share_of_box(const Bounds& box, const Holds& holds, int side = 24) {
+    const int samples = side * side * side;
     int count = 0;
     for (int i = 0; i < samples && !box.empty(); ++i) {
         count += holds(jittered_point(box, i, side)) ? 1 : 0;
@@ -89,9 +88,13 @@ inline Bounds reach_of(const Scene& scene, const GridSpec& grid, Bounds box) {
 /// than a cell keeps both of them twice: see backed_cells.hpp.
 inline double bytes_of_wall_cell(const Solids& solids) {
     const auto may_be_thin = [](const Shape& shape) {
-        const bool is_flat =
-            shape.primitive == Primitive::box && std::ranges::min(shape.half_width) < 1;
-        return shape.primitive == Primitive::mesh || shape.primitive == Primitive::sheet || is_flat;
+        if (shape.primitive == Primitive::mesh && shape.has_volume() && !shape.inverted) {
+            // A mesh is a thin shell if hardly any of its box lies a cell deep inside it.
+            const auto is_deep = [&](const Vector& at) { return shape.distance(at) < -1; };
+            return share_of_box({shape.low, shape.high}, is_deep, 8) < 0.05;
+        }
+        return !shape.has_volume() ||
+               (shape.primitive == Primitive::box && std::ranges::min(shape.half_width) < 1);
     };
     const bool twice = std::any_of(solids.shapes, solids.shapes + solids.count, may_be_thin);
     return (twice ? 4.0 : 2.0) * sizeof(WallCell);

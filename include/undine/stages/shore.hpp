@@ -35,7 +35,7 @@ template <class C> struct FindShore {
             site.store(face_volume[axis], own + site.load(volume, axis, 0));
         }
         const WallCell* cells = walls.find(site.index());
-        if (cells == nullptr || !any(own > lanes<Lane>(0))) {
+        if (cells == nullptr) {
             site.store(shore, lanes<Lane>(0));
             return;
         }
