@@ -7,11 +7,7 @@ target_compile_definitions(undine_io PUBLIC UNDINE_COMPILED_IO)
 target_link_libraries(undine_io
     PRIVATE $<BUILD_INTERFACE:undine_flags> PUBLIC undine::undine undine_dependency::io)
 
-# What bake/report.hpp and bake/picture.hpp need.
-add_library(undine_report INTERFACE)
-add_library(undine::report ALIAS undine_report)
-target_link_libraries(undine_report INTERFACE undine::io)
-
+add_subdirectory(report)
 include(level_sets.cmake)
 
 # Bakes, meshing, whitewater and exports, compiled once.

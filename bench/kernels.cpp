@@ -52,7 +52,9 @@ public:
         while (steps_ < 40) {
             take_substep();
         }
-        apply_forces(backend(), solver_.walls(), {.kick = step_.kick}, grid());
+        forced_.resize(solver_.topology().field_size());
+        apply_forces(backend(), solver_.walls(), {.kick = step_.kick}, liquid().transferred,
+                     forced_);
         assemble();
         benchmark::DoNotOptimize(
             pressure_.solver().solve(backend(), pressure_.pose(backend(), {}, step_, grid())));
@@ -80,7 +82,7 @@ public:
                 for (const float* coupling : matrix.coupling) {
                     file << coupling[i] << ' ';
                 }
-                file << matrix.leak[i] << ' ' << right[i] << '\n';
+                file << matrix.dirichlet[i] << ' ' << right[i] << '\n';
             }
         }
     }
@@ -94,17 +96,21 @@ public:
         const Walls<C>& walls = solver_.walls();
         x_.resize(solver_.topology().field_size());
         y_.resize(solver_.topology().field_size());
-        x_[0].upload(grid().pressure.download());
+        x_[0].upload(solver_.lasting().pressure.download());
+        faces_.resize(solver_.topology().field_size());
 
-        add("p2g", "particle", particles, 15,
-            [&] { particles_to_grid(backend(), walls.view(), solver_.particles(), 8, grid()); });
-        add("level_set", "cell", cells, 3,
-            [&] { build_level_set(backend(), walls, 0, true, grid()); });
+        add("p2g", "particle", particles, 15, [&] {
+            particles_to_grid(backend(), solver_.scratch(), walls.view(), solver_.particles(),
+                              1.0 / 8, liquid().transferred, liquid().volume);
+        });
+        add("level_set", "cell", cells, 3, [&] {
+            build_level_set(backend(), walls, 0, true, liquid().volume, solver_.lasting().pressure,
+                            liquid().level_set);
+        });
         add("extrapolate_layer", "cell", cells, 9, [this, &walls, bricks] {
-            backend().for_cells<float>("bench", bricks,
-                                       ExtrapolateLayer<float>{walls.aperture(),
-                                                               grid().velocity.in(),
-                                                               grid().scratch.out()});
+            backend().for_cells<float>(
+                "bench", bricks,
+                ExtrapolateLayer<float>{walls.aperture(), liquid().transferred.in(), faces_.out()});
         });
         add("pressure_set_up", "cell", cells, 20, [this] { assemble(); });
         add("operator", "cell", solver_cells, 7, [this] {
@@ -133,8 +139,8 @@ public:
         // With no time step and no shift the work is the same, and the particles stay in their
         // bins.
         add("g2p_and_advection", "particle", particles, 18, [&] {
-            grid_to_particles(backend(), walls.view(), {.density_projection = {.cap = 0}}, {}, 0,
-                              grid(), solver_.particles());
+            advect_particles(backend(), walls.view(), {.density_projection = {.cap = 0}}, {}, 0,
+                             liquid(), liquid().transferred, faces_, solver_.particles());
         });
         // Its cost depends on how many particles change brick, so they have to move.
         add_timed("sort", "particle", particles, 39, [this] {
@@ -149,7 +155,7 @@ private:
     static constexpr double tolerance = 1e-4;
 
     Cpu& backend() { return solver_.backend(); }
-    LiquidGrid<C>& grid() { return solver_.grid(); }
+    LiquidFields<C>& liquid() { return solver_.liquid(); }
 
     void take_substep() {
         solver_.substep({steps_ * step_.dt, (steps_ + 1) * step_.dt, step_.dt});
@@ -157,15 +163,13 @@ private:
     }
 
     void assemble() {
-        pressure_.assemble(backend(), solver_.topology(), solver_.walls().aperture(), grid(), {},
-                           AirBoundary::ghost_fluid, {128, {}, false});
+        pressure_.assemble(backend(), solver_.topology(), solver_.walls().aperture(),
+                           liquid().level_set.data(), solver_.lasting().released.data(), {}, true,
+                           {128, {}, false});
     }
 
     PoissonProblem<C> pose_from_zero() {
-        PoissonProblem<C> problem = pressure_.pose(backend(), {}, step_, grid());
-        (*problem.x)[0].resize_zeroed(solver_.topology().field_size());
-        problem.limits = {.tolerance = tolerance};
-        return problem;
+        return pressure_.pose(backend(), {.tolerance = tolerance}, step_, forced_, nullptr);
     }
 
     void add(const char* name, const std::string& item, double items, double floats,
@@ -197,9 +201,11 @@ private:
     StepScales step_{1.0 / 120, 1.0 / 64, 1000, {0, 0, -0.08}, 4};
     int steps_ = 0;
     Solver<C> solver_{dam_break()};
-    Pressure<C> pressure_;
+    PressureSystem<C> pressure_;
     Fields<C, 1> x_;
     Fields<C, 1> y_;
+    FaceFields<C> faces_;
+    FaceFields<C> forced_;
 };
 
 } // namespace

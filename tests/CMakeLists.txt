@@ -2,7 +2,8 @@
 find_package(Catch2 REQUIRED)
 
 add_library(undine_test_support STATIC support/main.cpp)
-target_include_directories(undine_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(undine_test_support PUBLIC
+    ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/apps)
 target_link_libraries(undine_test_support PUBLIC Catch2::Catch2 undine_flags)
 target_compile_definitions(undine_test_support PUBLIC UNDINE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Catch2's own runner gains nothing from optimisation, and takes twice as long to compile with it.
@@ -54,12 +55,11 @@ target_link_libraries(undine_emulated_gpu
     PUBLIC undine_test_support undine::solvers PRIVATE Boost::context)
 
 undine_test_program(test_solver
-    FOLDERS core material backend grid particles geometry linalg stages simulation
+    FOLDERS core material backend grid particles geometry objects linalg stages simulation
     LIBRARIES undine_emulated_gpu)
 undine_test_program(test_files
     FOLDERS scene surface whitewater io bake fuzz
     LIBRARIES undine::io undine::passes undine::report undine_emulated_gpu)
-target_include_directories(test_files PRIVATE ${PROJECT_SOURCE_DIR}/apps)
 if(NOT MSVC)
     target_compile_options(test_files PRIVATE -O0)
 endif()
@@ -82,7 +82,8 @@ if(UNDINE_FUZZ)
     add_executable(undine_fuzz fuzz/fuzz.cpp)
     target_compile_definitions(undine_fuzz PRIVATE
         UNDINE_LIBFUZZER UNDINE_SOURCE_DIR="${PROJECT_SOURCE_DIR}" _GLIBCXX_ASSERTIONS)
-    target_include_directories(undine_fuzz PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+    target_include_directories(undine_fuzz PRIVATE
+        ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/apps)
     target_include_directories(undine_fuzz SYSTEM PRIVATE
         ${UNDINE_XXHASH_INCLUDE_DIR} ${UNDINE_STB_INCLUDE_DIR} ${UNDINE_RAPIDJSON_INCLUDE_DIR})
     set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)

@@ -258,7 +258,9 @@ def check_cpp(block, _folder):
     file, _, part = block.source.partition(" ")
     assert file.startswith("apps/examples/")
     code = read(file)
-    assert block.text == (textwrap.dedent(code.split(f"    // [{part}]\n")[1]) if part else code)
+    assert block.text == (
+        textwrap.dedent(re.split(rf" *// \[{part}\]\n", code)[1]) if part else code
+    )
 
 
 def check_cmake(block, _folder):

@@ -11,22 +11,24 @@ LIBRARY = ROOT / "include" / "undine"
 
 TOP_LEVEL = {".ci", "apps", "bench", "docs", "include", "python", "tests", "validation"}
 
-# A folder includes only itself and those before it. undine.hpp stands above them all.
+# A folder includes only itself and those before it. The two headers at the top come last.
 ORDER = [
     "core",
-    "scene",
+    "material",
     "backend",
     "grid",
     "particles",
-    "geometry",
     "linalg",
-    "material",
+    "geometry",
+    "scene",
+    "objects",
     "stages",
     "simulation",
     "surface",
     "whitewater",
     "io",
     "bake",
+    "blocks.hpp",
     "undine.hpp",
 ]
 SOLVER = ORDER[: ORDER.index("simulation") + 1]
@@ -113,7 +115,7 @@ def test_there_are_no_other_top_level_folders():
 def test_every_cpp_test_is_in_a_folder_that_cmake_builds():
     listing = (ROOT / "tests/CMakeLists.txt").read_text()
     built = set(" ".join(re.findall(r"^ +FOLDERS (.+)$", listing, re.MULTILINE)).split())
-    assert built >= set(ORDER) - {"undine.hpp"}
+    assert built >= set(ORDER) - {"blocks.hpp", "undine.hpp"}
     built |= set(
         re.findall(r"(\w+)/\*\.cpp", listing) + re.findall(r"add_subdirectory\((\w+)", listing)
     )

@@ -3,8 +3,8 @@
 
 #include "../undine/stop_signals.hpp"
 
-#include <undine/io/spelling.hpp>
-#include <undine/io/stats_table.hpp>
+#include <undine/io/cache/stats_table.hpp>
+#include <undine/io/scene/spelling.hpp>
 
 #include <chrono>
 #include <condition_variable>

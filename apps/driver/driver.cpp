@@ -2,13 +2,13 @@
 #include "../out_of_memory.hpp"
 #include "job.hpp"
 
-#include <undine/bake/clear.hpp>
 #include <undine/bake/passes.hpp>
-#include <undine/bake/point_files.hpp>
+#include <undine/bake/passes/point_files.hpp>
 #include <undine/bake/run.hpp>
-#include <undine/io/cache_scene.hpp>
-#include <undine/surface/recipe.hpp>
-#include <undine/whitewater/recipe.hpp>
+#include <undine/bake/run/clear.hpp>
+#include <undine/io/cache/pass_settings.hpp>
+#include <undine/surface/parameters.hpp>
+#include <undine/whitewater/parameters.hpp>
 
 namespace undine::driver {
 namespace {

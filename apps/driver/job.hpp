@@ -4,7 +4,7 @@
 #include "channel.hpp"
 
 #include <undine/bake/plan_json.hpp>
-#include <undine/io/json_document.hpp>
+#include <undine/io/scene/json_document.hpp>
 #include <undine/scene/scale.hpp>
 
 namespace undine::driver {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <undine/backend/cuda/launch_trace.hpp>
-#include <undine/bake/backend_choice.hpp>
-#include <undine/bake/run_options.hpp>
+#include <undine/bake/run/backend_choice.hpp>
+#include <undine/bake/run/options.hpp>
 
 #include <filesystem>
 

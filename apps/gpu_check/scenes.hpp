@@ -1,7 +1,7 @@
 // The scenes that the GPU check runs.
 #pragma once
 
-#include <undine/simulation/parity.hpp>
+#include "parity.hpp"
 
 namespace undine::app {
 
@@ -13,35 +13,35 @@ struct NamedScene {
 /// Between them they run every stage, the retry chain, and each way of fetching a frame.
 inline std::vector<NamedScene> parity_scenes() {
     // Four times as many cells to a side: hundreds of bricks, and a deeper multigrid hierarchy.
-    Scene large = detail::parity_scene();
+    Scene large = parity_scene();
     large.domain.voxels_per_meter = 400;
     large.time.frames = 1;
     large.numerics.pressure.preset = PressurePreset::precise;
 
-    Scene retried = detail::parity_scene();
+    Scene retried = parity_scene();
     retried.numerics.strict = false;
     retried.numerics.pressure.cpu_preconditioner = Preconditioner::jacobi;
     retried.numerics.pressure.cuda_preconditioner = Preconditioner::jacobi;
     retried.numerics.pressure.max_iterations = 5;
     retried.output.pinned_budget = 0.004;
 
-    Scene exact = detail::parity_scene();
+    Scene exact = parity_scene();
     exact.numerics.strict = false;
     exact.numerics.pressure.exact_below = 10000;
     exact.output.pinning = Pinning::off;
 
-    std::vector<NamedScene> scenes{{"defaults", detail::parity_scene()},
-                                   {"options", detail::parity_scene_with_options()},
-                                   {"shot", detail::parity_shot()},
-                                   {"elastic", detail::parity_elastic()},
-                                   {"floating", detail::parity_floating(false)},
-                                   {"floating_in_honey", detail::parity_floating(true)},
-                                   {"piston", detail::parity_piston()},
+    std::vector<NamedScene> scenes{{"defaults", parity_scene()},
+                                   {"options", parity_scene_with_options()},
+                                   {"shot", parity_shot()},
+                                   {"elastic", parity_elastic()},
+                                   {"floating", parity_floating(false)},
+                                   {"floating_in_honey", parity_floating(true)},
+                                   {"piston", parity_piston()},
                                    {"retries", retried},
                                    {"host_trip", exact},
                                    {"large", large}};
-    for (const ViscosityMode mode : detail::thick_parity_modes) {
-        scenes.push_back({std::string(detail::word_of(mode)), detail::parity_thick(mode)});
+    for (const ViscosityMode mode : thick_parity_modes) {
+        scenes.push_back({std::string(detail::word_of(mode)), parity_thick(mode)});
     }
     return scenes;
 }

@@ -17,7 +17,7 @@ void undine_read_level_set(const std::filesystem::path& path, undine::detail::Po
 }
 
 void undine_extract_surface(const std::vector<undine::detail::LevelBlock>& blocks, float outside,
-                            double adaptivity, const std::vector<undine::detail::Int3>& fixed,
+                            double adaptivity, const std::vector<undine::Int3>& fixed,
                             undine::detail::QuadMesh& mesh) {
     undine::detail::require_room_to_mesh(blocks.size());
     undine::detail::extract_surface(blocks, outside, adaptivity, fixed, mesh);

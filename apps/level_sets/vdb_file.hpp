@@ -1,9 +1,9 @@
 // Finds the first level set of a .vdb file, and reads that grid alone.
 #pragma once
 
-#include <undine/io/limits.hpp>
+#include <undine/io/files/limits.hpp>
 #include <undine/io/mesh/vdb_header.hpp>
-#include <undine/io/spelling.hpp>
+#include <undine/io/scene/spelling.hpp>
 
 #include <openvdb/io/Archive.h>
 #include <openvdb/io/GridDescriptor.h>

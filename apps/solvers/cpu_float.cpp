@@ -3,7 +3,7 @@
 
 namespace undine {
 
-template class detail::Solver<detail::Config<float, Cpu, 8>>;
+template class detail::Solver<Config<float, Cpu, 8>>;
 template class Simulation<float, Cpu>;
 template std::unique_ptr<detail::AnySimulation>
 detail::make_simulation<float, Cpu>(const Scene&, const detail::Start&);

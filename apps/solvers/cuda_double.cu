@@ -3,11 +3,11 @@
 
 namespace undine {
 
-template detail::SolveResult detail::solve_in_double<Cuda, 8>(const detail::DoubleSystem&,
-                                                              const detail::SolveLimits&);
+template SolveResult detail::solve_in_double<Cuda, 8>(const detail::DoubleSystem&,
+                                                      const SolveLimits&);
 template detail::DeviceInfo detail::describe_device<Cuda>();
 template void detail::trace_launches<Cuda>(detail::LaunchListener*);
-template class detail::Solver<detail::Config<double, Cuda, 8>>;
+template class detail::Solver<Config<double, Cuda, 8>>;
 template class Simulation<double, Cuda>;
 template std::unique_ptr<detail::AnySimulation>
 detail::make_simulation<double, Cuda>(const Scene&, const detail::Start&);

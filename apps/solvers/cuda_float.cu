@@ -3,7 +3,7 @@
 
 namespace undine {
 
-template class detail::Solver<detail::Config<float, Cuda, 8>>;
+template class detail::Solver<Config<float, Cuda, 8>>;
 template class Simulation<float, Cuda>;
 template std::unique_ptr<detail::AnySimulation>
 detail::make_simulation<float, Cuda>(const Scene&, const detail::Start&);

@@ -3,5 +3,5 @@
 
 #include <undine/linalg/cholesky.hpp>
 #include <undine/simulation/estimate.hpp>
-#include <undine/simulation/liquid_cells.hpp>
-#include <undine/simulation/saved_state.hpp>
+#include <undine/simulation/output/liquid_cells.hpp>
+#include <undine/simulation/saving/saved_state.hpp>

@@ -1,9 +1,14 @@
 // The command that draws a cache: report.
 #include "commands.hpp"
 
+#include "../report/output_file.hpp"
+
 #include <undine/bake/picture.hpp>
 #include <undine/bake/report.hpp>
 #include <undine/bake/threads.hpp>
+#include <undine/io/cache/layout.hpp>
+
+#include <fmt/format.h>
 
 #include <iostream>
 
@@ -30,7 +35,7 @@ void report_command(const ReportArguments& arguments) {
             std::filesystem::weakly_canonical(std::filesystem::absolute(arguments.picture))) {
             throw UsageError(arguments.picture + ": cannot be both the page and the picture");
         }
-        detail::require_room_for_output(cache, arguments.picture, detail::png_output);
+        detail::require_safe_output_path(cache, arguments.picture, detail::png_output);
     }
     detail::ThreadTeam team(thread_count(0));
     team.execute([&] { write_report(cache, html); });

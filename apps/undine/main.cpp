@@ -3,10 +3,10 @@
 #include "../solvers/instruction_set.hpp"
 #include "commands.hpp"
 
-#include <undine/bake/export_kinds.hpp>
+#include <undine/bake/export/kinds.hpp>
 #include <undine/core/version.hpp>
-#include <undine/io/files.hpp>
-#include <undine/io/spelling.hpp>
+#include <undine/io/files/access.hpp>
+#include <undine/io/scene/spelling.hpp>
 
 #include <CLI/CLI.hpp>
 

@@ -4,7 +4,7 @@
 
 #include <undine/bake/export.hpp>
 #include <undine/bake/passes.hpp>
-#include <undine/io/cache_scene.hpp>
+#include <undine/io/cache/pass_settings.hpp>
 
 #include <charconv>
 #include <iostream>

@@ -114,7 +114,7 @@ std::string plan_text(const Scene& scene, const BakePlan& plan) {
 std::string outcome_text(const RunResult& result, const std::string& cache, double seconds) {
     if (result.stopped) {
         return fmt::format("Stopped {}; --resume goes on from there.",
-                           detail::place_text(result.last_frame));
+                           detail::progress_text(result.last_frame));
     }
     if (result.first_frame > result.last_frame) {
         return fmt::format("{} already holds frames 0 to {}.", cache, result.last_frame);

@@ -9,6 +9,7 @@
 #include <undine/core/version.hpp>
 #include <undine/scene/validate.hpp>
 #include <undine/simulation/estimate.hpp>
+#include <undine/simulation/for_each_particle.hpp>
 #include <undine/simulation/simulation.hpp>
 
 #if !defined(UNDINE_COMPILED_SOLVERS) || defined(UNDINE_SOLVER_DEFINITIONS)

@@ -3,7 +3,7 @@
 
 #include "bindings.hpp"
 
-#include <undine/grid/cell_field.hpp>
+#include <undine/simulation/cell_field.hpp>
 #include <undine/surface/surface_mesh.hpp>
 
 #include <nanobind/ndarray.h>

@@ -4,8 +4,8 @@
 #include <undine/bake/export.hpp>
 #include <undine/bake/passes.hpp>
 #include <undine/bake/run.hpp>
-#include <undine/io/cache_scene.hpp>
-#include <undine/io/stats_table.hpp>
+#include <undine/io/cache/pass_settings.hpp>
+#include <undine/io/cache/stats_table.hpp>
 
 namespace undine::python {
 namespace {

@@ -5,9 +5,9 @@
 #include "gil.hpp"
 
 #include <undine/bake/check.hpp>
-#include <undine/bake/export_kinds.hpp>
-#include <undine/io/files.hpp>
-#include <undine/io/spelling.hpp>
+#include <undine/bake/export/kinds.hpp>
+#include <undine/io/files/access.hpp>
+#include <undine/io/scene/spelling.hpp>
 #include <undine/scene/scale.hpp>
 
 #include <nanobind/stl/array.h>

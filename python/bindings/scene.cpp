@@ -11,7 +11,7 @@ namespace {
 using Overrides = std::vector<std::string>;
 
 /// So that its dict finds them from any folder, and beside files from other folders.
-Scene with_whole_paths(Scene scene, const std::filesystem::path& folder) {
+Scene with_absolute_paths(Scene scene, const std::filesystem::path& folder) {
     detail::for_each_asset(scene, [&](auto& asset, const std::string& /*key*/) {
         std::ranges::replace(asset.file, '\\', '/');
         asset.file = std::filesystem::absolute(folder / asset.file).string();
@@ -20,7 +20,7 @@ Scene with_whole_paths(Scene scene, const std::filesystem::path& folder) {
 }
 
 Scene scene_from_file(const std::filesystem::path& file, const Overrides& overrides) {
-    return with_whole_paths(read_scene(file, overrides), file.parent_path());
+    return with_absolute_paths(read_scene(file, overrides), file.parent_path());
 }
 
 Scene scene_from_json(const std::string& json, const std::filesystem::path& folder,
@@ -28,7 +28,7 @@ Scene scene_from_json(const std::string& json, const std::filesystem::path& fold
     try {
         detail::DecodedScene decoded = detail::parse_scene(json, "scene.json", overrides);
         decoded.amend([&](Scene& scene) { detail::AssetLoader(folder).fill(scene); });
-        return with_whole_paths(decoded.scene(), folder);
+        return with_absolute_paths(decoded.scene(), folder);
     } catch (const SceneError& error) {
         // Nobody wrote that file, so its name and line would mislead.
         throw SceneError(error.key(), error.problem());

@@ -1,7 +1,7 @@
 // The members of `Simulation`.
 #include "guarded_simulation.hpp"
 
-#include <undine/io/stats_table.hpp>
+#include <undine/io/cache/stats_table.hpp>
 
 #include <nanobind/stl/unique_ptr.h>
 

@@ -3,8 +3,8 @@
 #include "support/emulated_gpu.hpp"
 #include "support/scratch.hpp"
 
-#include <undine/bake/baking.hpp>
 #include <undine/bake/run.hpp>
+#include <undine/bake/run/job.hpp>
 #include <undine/io/cache_reader.hpp>
 
 using namespace undine;
@@ -27,8 +27,8 @@ void without(std::string_view part, const auto& work) {
 }
 
 ChosenBackend choose(BackendChoice choice, const Device& device) {
-    return choose_backend(parity_scene(), choice, Precision::float32, make_simulation<float, Cpu>,
-                          device);
+    return choose_backend(self_test_scene(), choice, Precision::float32,
+                          make_simulation<float, Cpu>, device);
 }
 
 std::string why_the_cpu(const Device& device) {
@@ -42,7 +42,7 @@ std::string why_the_cpu(const Device& device) {
 
 TEST_CASE("auto bakes on a GPU that agrees with the CPU", "[bake]") {
     const test::Scratch scratch;
-    Scene scene = parity_scene();
+    Scene scene = self_test_scene();
     scene.time.frames = 1;
     std::vector<std::string> heard;
     run_with(make_simulation<float, Cpu>, emulated(1e9), scene, scratch.path(),
@@ -61,7 +61,7 @@ TEST_CASE("auto takes the CPU over a GPU that is wrong or too small, and says wh
     });
     CHECK_THAT(why_the_cpu(emulated(1e3)), ContainsSubstring("1 kB are free"));
     CHECK_THROWS_AS(choose(BackendChoice::cuda, emulated(1e3)), SceneError);
-    Scene on_host = parity_scene();
+    Scene on_host = self_test_scene();
     on_host.numerics.pressure.exact_below = 10;
     CHECK_FALSE(
         choose_backend(on_host, BackendChoice::automatic, Precision::float32, {}, emulated(1e9))

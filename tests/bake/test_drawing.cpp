@@ -1,9 +1,8 @@
 // The arithmetic behind the report and the picture. tests/apps/test_report.py looks at the results.
+#include "report/blobs.hpp"
+#include "report/decimate.hpp"
+#include "report/renderer/png.hpp"
 #include "support/catch.hpp"
-
-#include <undine/bake/picture/png.hpp>
-#include <undine/bake/report/blobs.hpp>
-#include <undine/bake/report/thin_mesh.hpp>
 
 #include <numbers>
 #include <numeric>
@@ -39,7 +38,7 @@ TriangleMesh unwelded_square(int n, double z) {
 }
 
 TEST_CASE("a thinned mesh keeps to its budget, and has no holes") {
-    const TriangleMesh mesh = reporting::thinned_mesh(unwelded_square(100, 0), 1000);
+    const TriangleMesh mesh = reporting::decimated_mesh(unwelded_square(100, 0), 1000);
     CHECK(mesh.triangles.size() <= 1000);
     CHECK(mesh.triangles.size() > 500);
     const detail::SortedTriangles sorted(mesh.triangles, mesh.vertices);
@@ -119,7 +118,7 @@ TEST_CASE("thinning frames keeps both ends and the limit") {
     for (int count = 1; count < 50; ++count) {
         std::vector<int> frames(count);
         std::iota(frames.begin(), frames.end(), 0);
-        const std::vector<int> kept = framing::thinned(frames, 10);
+        const std::vector<int> kept = framing::subsampled(frames, 10);
         CHECK(std::ssize(kept) <= 10);
         CHECK(std::ssize(kept) >= std::min(count, 5));
         CHECK((kept.front() == 0 && kept.back() == count - 1));

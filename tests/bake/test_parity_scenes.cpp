@@ -38,7 +38,7 @@ TEST_CASE("no parity scene has a wall where rounding decides what it does", "[re
 
 TEST_CASE("the tolerance in float allows one more pressure iteration, but not a slight error",
           "[parity]") {
-    const Scene scene = parity_scene();
+    const Scene scene = app::parity_scene();
     const auto agrees_with = [&](const Scene& other) {
         return compare_simulations(*make_simulation<float, Cpu>(scene),
                                    *make_simulation<float, Cpu>(other), scene.time.frames)

@@ -1,9 +1,9 @@
 #include "support/catch.hpp"
 #include "support/scratch.hpp"
 
-#include <undine/bake/baking.hpp>
 #include <undine/bake/export.hpp>
 #include <undine/bake/run.hpp>
+#include <undine/bake/run/job.hpp>
 #include <undine/io/cache_reader.hpp>
 
 #include <tbb/parallel_for.h>

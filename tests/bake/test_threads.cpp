@@ -3,7 +3,7 @@
 
 #include <undine/backend/cpu/parallel.hpp>
 #include <undine/bake/threads.hpp>
-#include <undine/io/atomic_file.hpp>
+#include <undine/io/files/atomic_file.hpp>
 
 #include <oneapi/tbb/global_control.h>
 

@@ -3,11 +3,11 @@
 
 #include "fuzz/mesh_targets.hpp"
 #include "fuzz/scene_target.hpp"
+#include "report/plots.hpp"
 #include "support/scratch.hpp"
 
-#include <undine/bake/report/figures.hpp>
+#include <undine/io/cache/frame_writer.hpp>
 #include <undine/io/cache_reader.hpp>
-#include <undine/io/frame_writer.hpp>
 
 namespace undine::fuzz {
 

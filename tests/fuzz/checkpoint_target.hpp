@@ -4,8 +4,8 @@
 #include "fuzz/target.hpp"
 #include "support/scratch.hpp"
 
-#include <undine/io/checkpoint_file.hpp>
-#include <undine/simulation/saved_state.hpp>
+#include <undine/io/cache/checkpoint_file.hpp>
+#include <undine/simulation/saving/saved_state.hpp>
 
 #include <sstream>
 

@@ -53,10 +53,10 @@ inline void read_whitewater_input(std::string_view input) {
 
 inline Target whitewater_target() {
     const auto seeds = [] {
-        const detail::foaming::Speck speck{{1, 2, 3}, {4, 5, 6}, 0.5F, 9};
+        const detail::foaming::DiffuseParticle particle{{1, 2, 3}, {4, 5, 6}, 0.5F, 9};
         const test::Scratch scratch;
-        detail::write_whitewater_file(scratch / "file", {3, 9, std::vector(4, speck)}, {1, 2, "{}"},
-                                      {}, 0.1, 0.1);
+        detail::write_whitewater_file(scratch / "file", {3, 9, std::vector(4, particle)},
+                                      {1, 2, "{}"}, {}, 0.1, 0.1);
         return std::vector{detail::read_file(scratch / "file")};
     };
     return {"whitewater", seeds, read_whitewater_input};

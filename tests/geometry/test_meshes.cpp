@@ -2,8 +2,8 @@
 #include "support/meshes.hpp"
 
 #include <undine/backend/cpu.hpp>
-#include <undine/geometry/bodies.hpp>
-#include <undine/geometry/cast.hpp>
+#include <undine/objects/posed_objects.hpp>
+#include <undine/objects/scene_objects.hpp>
 
 using namespace test;
 
@@ -36,13 +36,14 @@ TriangleMesh careless(const TriangleMesh& mesh) {
 /// A collider's shapes with their fields, and without.
 struct Posed {
     Cpu backend;
-    Cast<Cpu> cast;
+    PosedObjects<Cpu> cast;
     std::vector<Shape> exact;
 
     explicit Posed(const Collider& collider, double time = 0)
-        : cast(bodies_of(tank({24, 24, 24}, {}), std::vector{collider}, "collider"), "test") {
+        : cast(animated_objects_of(tank({24, 24, 24}, {}), std::vector{collider}, "collider"),
+               "test") {
         cast.place(backend, time);
-        exact = host_shapes(cast.bodies(), time);
+        exact = host_shapes(cast.objects(), time);
     }
 };
 

@@ -5,7 +5,7 @@
 #include "gpu_check/command.hpp"
 #include "support/emulated_gpu.hpp"
 
-#include <undine/bake/baking.hpp>
+#include <undine/bake/run/job.hpp>
 
 #include <unistd.h>
 

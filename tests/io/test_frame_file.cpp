@@ -1,9 +1,9 @@
 #include "support/catch.hpp"
 #include "support/scratch.hpp"
 
-#include <undine/io/frame_reader.hpp>
-#include <undine/io/frame_writer.hpp>
-#include <undine/io/memory_limit.hpp>
+#include <undine/io/cache/frame_reader.hpp>
+#include <undine/io/cache/frame_writer.hpp>
+#include <undine/io/system/memory_limit.hpp>
 
 #include <cstddef>
 

@@ -1,7 +1,7 @@
 #include "support/catch.hpp"
 #include "support/scratch.hpp"
 
-#include <undine/io/atomic_file.hpp>
+#include <undine/io/files/atomic_file.hpp>
 #include <undine/io/mesh_file.hpp>
 
 #include <numbers>

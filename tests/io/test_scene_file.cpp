@@ -2,7 +2,7 @@
 #include "support/host_locale.hpp"
 #include "support/scratch.hpp"
 
-#include <undine/io/atomic_file.hpp>
+#include <undine/io/files/atomic_file.hpp>
 #include <undine/io/scene_file.hpp>
 #include <undine/io/schema.hpp>
 

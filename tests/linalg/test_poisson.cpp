@@ -1,7 +1,7 @@
 // The pressure equation and its solver, against Eigen and against exact solutions.
 #include "support/test_grid.hpp"
 
-#include <undine/stages/pressure.hpp>
+#include <undine/stages/pressure/pressure_system.hpp>
 
 #include <Eigen/SparseCholesky>
 
@@ -19,17 +19,19 @@ template <class C> struct Tank {
     FaceFields<C> aperture_fields;
     Vec3<std::vector<Real>> aperture;
     std::vector<Real> level;
-    LiquidGrid<C> liquid;
-    Pressure<C> pressure;
+    Field<C> level_set;
+    FaceFields<C> forced;
+    FaceFields<C> velocity;
+    Field<C> pascals;
+    PressureSystem<C> pressure;
     PressureMedium<Real> medium;
     Preconditioning preconditioning;
 
     explicit Tank(const Int3& bricks, const std::array<bool, 3>& periodic = {})
         : grid(bricks, periodic) {
-        liquid.forced.resize(grid.end());
-        liquid.velocity.resize(grid.end());
-        liquid.pressure.resize(grid.end());
-        liquid.released.resize(grid.end());
+        forced.resize(grid.end());
+        velocity.resize(grid.end());
+        pascals.resize(grid.end());
     }
 
     /// Faces on the box's sides are closed, whatever `open` says.
@@ -39,11 +41,11 @@ template <class C> struct Tank {
                 return below(i, axis) == 0 ? 0.0 : open(grid.cell(i), axis);
             });
         }
-        level = grid.fill(liquid.level_set, [&](int i) {
+        level = grid.fill(level_set, [&](int i) {
             return level_at(convert<double>(grid.cell(i)) + Vector{0.5, 0.5, 0.5});
         });
-        pressure.assemble(grid.backend, grid.topology, aperture_fields.in(), liquid, medium,
-                          AirBoundary::ghost_fluid,
+        pressure.assemble(grid.backend, grid.topology, aperture_fields.in(), level_set.data(),
+                          nullptr, medium, true,
                           {C::brick_size * std::ranges::max(grid.bricks), preconditioning, true});
     }
 
@@ -80,12 +82,11 @@ template <class C> struct Tank {
     /// With unit scales, so that pressure is the unknown itself.
     SolveResult project() {
         const StepScales unit{1, 1, 1, {}, 0};
-        PressureSettings settings;
-        settings.tolerance = by_precision<C>(1e-6, 1e-11);
+        const SolveLimits limits{.tolerance = by_precision<C>(1e-6, 1e-11)};
         const SolveResult result = pressure.solver().solve(
-            grid.backend, pressure.pose(grid.backend, settings, unit, liquid));
-        pressure.apply(grid.backend, liquid);
-        pressure.commit(grid.backend, unit, liquid);
+            grid.backend, pressure.pose(grid.backend, limits, unit, forced, pascals.data()));
+        pressure.apply(grid.backend, forced, velocity);
+        pressure.commit(grid.backend, unit, pascals);
         return result;
     }
 };
@@ -116,11 +117,6 @@ Eigen::VectorXd direct_solution(const Tank<C>& tank, const std::vector<RealOf<C>
     const std::vector<double> right(b.begin(), b.end());
     return Eigen::SimplicialLDLT<Eigen::SparseMatrix<double>>(matrix).solve(
         Eigen::Map<const Eigen::VectorXd>(right.data(), size));
-}
-
-template <class Real> double inner(const std::vector<Real>& a, const std::vector<Real>& b) {
-    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0, std::plus<>{},
-                              std::multiplies<double>{});
 }
 
 /// The error in solving for (R² - r²) cos(x / R) inside a sphere that lies between grid lines.
@@ -176,11 +172,7 @@ TEMPLATE_LIST_TEST_CASE("the operator and the preconditioner are symmetric and p
         Fields<TestType, 1> y;
         y.resize(tank.grid.end());
         vectors[k] = tank.random_on_unknowns(x, random);
-        tank.grid.backend.template for_cells<Real>(
-            "test", solver.bricks(),
-            [matrix = solver.matrix().view(), from = x.in(), to = y.out()](const auto& site) {
-                site.store(to[0], matrix.apply(site, from)[0]);
-            });
+        solver.matrix().apply(tank.grid.backend, "test", x, y);
         images[0][k] = y[0].download();
         solver.apply(tank.grid.backend, "test", x, y);
         images[1][k] = y[0].download();
@@ -242,10 +234,10 @@ TEMPLATE_LIST_TEST_CASE("each sealed region has its own constant", "[linalg]", C
     tank.shape([](const Int3& index,
                   int axis) { return axis == 0 && (index[0] == 5 || index[0] == 13) ? 0.0 : 1.0; },
                [](const Vector& p) { return p[0] > 13 ? p[2] - 6.2 : -1; });
-    tank.grid.fill(tank.liquid.forced[2], [](int) { return -1; });
+    tank.grid.fill(tank.forced[2], [](int) { return -1; });
     REQUIRE(tank.project().converged());
-    const auto found = tank.liquid.pressure.download();
-    CHECK(largest_difference(found, tank.grid.fill(tank.liquid.pressure, [&](int i) {
+    const auto found = tank.pascals.download();
+    CHECK(largest_difference(found, tank.grid.fill(tank.pascals, [&](int i) {
               const Int3 index = tank.grid.cell(i);
               return index[0] < 13 ? 3.5 - index[2] : std::max(5.7 - index[2], 0.0);
           })) < by_precision<TestType>(1e-4, 1e-9));
@@ -282,17 +274,17 @@ TEMPLATE_TEST_CASE("the operator takes density, surface pressure and moving wall
         tank.grid.fill(surface, [](int) { return 3; });
         tank.medium = {faces.in(), surface.data(), {}};
         fill_to_12();
-        tank.grid.fill(tank.liquid.forced[2], [](int) { return -1; });
+        tank.grid.fill(tank.forced[2], [](int) { return -1; });
         REQUIRE(tank.project().converged());
-        CHECK(at_height(tank.liquid.pressure, 0) == Approx(3 + 7.7 + 2 * 4).epsilon(tolerance));
-        CHECK(std::abs(at_height(tank.liquid.velocity[2], 12)) < tolerance);
+        CHECK(at_height(tank.pascals, 0) == Approx(3 + 7.7 + 2 * 4).epsilon(tolerance));
+        CHECK(std::abs(at_height(tank.velocity[2], 12)) < tolerance);
     }
     SECTION("a rising floor lifts the column") {
         tank.grid.fill(faces[2], [&](int i) { return tank.grid.cell(i)[2] == 0 ? 0.25 : 0; });
         tank.medium.wall_velocity = faces.in();
         fill_to_12();
         REQUIRE(tank.project().converged());
-        CHECK(at_height(tank.liquid.velocity[2], 12) == Approx(0.25).epsilon(tolerance));
+        CHECK(at_height(tank.velocity[2], 12) == Approx(0.25).epsilon(tolerance));
     }
 }
 
@@ -331,12 +323,11 @@ TEMPLATE_TEST_CASE("a checkerboard pressure cannot survive a projection", "[pres
     const auto wave = [&](int i, double shift) {
         return std::cos(std::numbers::pi * (tank.grid.cell(i)[0] + shift) / 8);
     };
-    tank.grid.fill(tank.liquid.forced[0], [&](int i) { return wave(i, 0) - wave(i, -1); });
-    tank.grid.fill(tank.liquid.pressure,
-                   [&](int i) { return 2 * (dot(tank.grid.cell(i), axes) % 2) - 1; });
+    tank.grid.fill(tank.forced[0], [&](int i) { return wave(i, 0) - wave(i, -1); });
+    tank.grid.fill(tank.pascals, [&](int i) { return 2 * (dot(tank.grid.cell(i), axes) % 2) - 1; });
     REQUIRE(tank.project().converged());
-    const auto found = tank.liquid.pressure.download();
-    CHECK(largest_difference(found, tank.grid.fill(tank.liquid.pressure, [&](int i) {
+    const auto found = tank.pascals.download();
+    CHECK(largest_difference(found, tank.grid.fill(tank.pascals, [&](int i) {
               return wave(i, 0);
           })) < by_precision<C>(2e-5, 1e-9));
 }

@@ -30,14 +30,14 @@ LIBRARIES = ["-ltbb", "-lfmt", "-lxxhash"]
 NVCC_ONLY = {"undine/backend/cuda/runtime.hpp"}
 # Most headers include one of these anyway, so having it precompiled hides nothing that they lack.
 HUBS = [
-    "undine/geometry/placement.hpp",
+    "undine/objects/placement.hpp",
     "undine/scene/scene.hpp",
-    "undine/io/manifest.hpp",
-    "undine/simulation/substep_result.hpp",
+    "undine/io/cache/manifest.hpp",
+    "undine/simulation/steps/substep_result.hpp",
     "undine/backend/backend.hpp",
-    "undine/io/files.hpp",
-    "undine/bake/frame_passes.hpp",
-    "undine/stages/wall_drag.hpp",
+    "undine/io/files/access.hpp",
+    "undine/bake/passes/frame_passes.hpp",
+    "undine/stages/walls/wall_drag.hpp",
     "undine/scene/domain.hpp",
 ]
 

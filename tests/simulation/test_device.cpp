@@ -1,8 +1,7 @@
 // A simulation on the emulated GPU: parity, the retry chain, and what crosses the bus.
 #include "support/emulated_gpu.hpp"
+#include "support/parity.hpp"
 #include "support/scenes.hpp"
-
-#include <undine/simulation/parity.hpp>
 
 #include <future>
 

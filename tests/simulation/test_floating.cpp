@@ -3,7 +3,7 @@
 #include "support/meshes.hpp"
 
 #include <undine/backend/cpu.hpp>
-#include <undine/geometry/colliders.hpp>
+#include <undine/objects/colliders.hpp>
 
 using namespace test;
 
@@ -266,13 +266,13 @@ TEST_CASE("a floating body's keys are checked", "[loads]") {
 TEST_CASE("a load that is not finite stops the bodies' iteration", "[floating]") {
     const Scene scene = pool_with({of_density(ball<Collider>({12, 12, 10}, 4), 500)});
     const detail::Colliders<Cpu> colliders(scene);
-    const auto bodies = detail::floating_bodies_of(scene, colliders.bodies());
+    const auto bodies = detail::floating_bodies_of(scene, colliders.objects());
     bodies->begin({0, 0.01, 0.01}, {.gravity = {0, 0, -0.01 * g}}, 0);
     std::vector<Load> loads{{.force = {0, 0, std::numeric_limits<double>::infinity()}}};
     std::vector<Event> events;
     std::vector<detail::Chamber> chambers;
     const auto iterate = [&] {
-        while (!bodies->settles(loads, chambers, events)) {
+        while (!bodies->converges(loads, chambers, events)) {
         }
     };
     CHECK_THROWS_AS(iterate(), SolveError);

@@ -1,8 +1,7 @@
 // Each simulation keeps to its own device and its own stream.
 #include "support/emulated_gpu.hpp"
+#include "support/parity.hpp"
 #include "support/scenes.hpp"
-
-#include <undine/simulation/parity.hpp>
 
 #include <future>
 #include <sstream>

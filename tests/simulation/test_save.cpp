@@ -1,10 +1,10 @@
 // Saving and restoring: the same bytes after any substep, and no trust in what is read.
 #include "support/catch.hpp"
 #include "support/emulated_gpu.hpp"
+#include "support/parity.hpp"
 #include "support/scenes.hpp"
 
-#include <undine/simulation/parity.hpp>
-#include <undine/simulation/records.hpp>
+#include <undine/simulation/saving/records.hpp>
 
 #include <set>
 #include <sstream>

@@ -1,10 +1,10 @@
 // The simulation through its public interface: physics, each setting's effect, and repeatability.
+#include "support/parity.hpp"
 #include "support/random_scene.hpp"
 #include "support/scenes.hpp"
 #include "support/soundness.hpp"
 
 #include <undine/simulation/estimate.hpp>
-#include <undine/simulation/parity.hpp>
 
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/task_arena.h>

@@ -1,8 +1,8 @@
 // Shapes, and liquid against walls of every kind.
 #include "support/scenes.hpp"
 
-#include <undine/geometry/contacts.hpp>
-#include <undine/geometry/placement.hpp>
+#include <undine/geometry/shapes/contacts.hpp>
+#include <undine/objects/placement.hpp>
 
 using namespace test;
 

@@ -1,7 +1,6 @@
 // The brick size is a policy: each gives other bricks, and the same liquid.
+#include "support/parity.hpp"
 #include "support/solvers.hpp"
-
-#include <undine/simulation/parity.hpp>
 
 using namespace test;
 

@@ -1,7 +1,7 @@
 // What the transfers conserve, and the state that a resume needs.
 #include "support/solvers.hpp"
 
-#include <undine/simulation/parity.hpp>
+#include "support/parity.hpp"
 
 #include <map>
 
@@ -24,6 +24,7 @@ template <class C> struct Blob {
     using Real = RealOf<C>;
 
     Solver<C> solver;
+    FaceFields<C> weights;
 
     explicit Blob(Transfer transfer) : solver(scene_for(transfer)) {
         solver.fill_emitters();
@@ -38,6 +39,9 @@ template <class C> struct Blob {
         }
         std::vector<Event> events;
         solver.follow_particles(0, false, events);
+        particles_to_grid(solver.backend(), solver.scratch(), solver.walls().view(),
+                          solver.particles(), 1.0 / 8, solver.liquid().transferred,
+                          solver.liquid().volume, &weights);
     }
 
     static Scene scene_for(Transfer transfer) {
@@ -86,7 +90,7 @@ template <class C> struct Blob {
                                keys.size() * sizeof(BrickKey));
         Momenta sum;
         for (int axis = 0; axis < 3; ++axis) {
-            const auto mass = solver.grid().scratch[axis].download();
+            const auto mass = weights[axis].download();
             const auto speed = velocity[axis].download();
             for (int i = C::brick_cells; i < static_cast<int>(mass.size()); ++i) {
                 const Int3 at = C::brick_size * coordinates_of(keys[i / C::brick_cells]) +
@@ -123,7 +127,7 @@ TEMPLATE_LIST_TEST_CASE("transfers conserve momentum, and APIC angular momentum"
     const double tolerance = by_precision<TestType>(2e-6, 1e-11);
     Blob<TestType> blob(transfer);
     auto& solver = blob.solver;
-    auto& grid = solver.grid();
+    auto& grid = solver.liquid();
 
     const Momenta before = blob.of_particles();
     const Momenta on_grid = blob.of_grid(grid.transferred);
@@ -132,18 +136,21 @@ TEMPLATE_LIST_TEST_CASE("transfers conserve momentum, and APIC angular momentum"
 
     // Back again with no time passing, from a grid whose velocity has changed at random.
     Random random(8);
+    FaceFields<TestType> velocity;
+    FaceFields<TestType> no_shift;
+    no_shift.resize(grid.volume.size());
     for (int axis = 0; axis < 3; ++axis) {
         auto values = grid.transferred[axis].download();
         for (auto& value : values) {
             value += value != 0 ? static_cast<RealOf<TestType>>(random(0, 1)) : 0;
         }
-        grid.velocity[axis].upload(values);
+        velocity[axis].upload(values);
     }
     grid.level_set.upload(
         std::vector<RealOf<TestType>>(grid.level_set.size(), -1)); // None flies free.
-    const Momenta changed = blob.of_grid(grid.velocity);
-    grid_to_particles(solver.backend(), solver.walls().view(), solver.scene().numerics, {}, 0, grid,
-                      solver.particles());
+    const Momenta changed = blob.of_grid(velocity);
+    advect_particles(solver.backend(), solver.walls().view(), solver.scene().numerics, {}, 0, grid,
+                     velocity, no_shift, solver.particles());
     const Momenta after = blob.of_particles();
     CHECK(relative_difference(after.linear, changed.linear) < tolerance);
     CHECK((relative_difference(after.angular, changed.angular) < tolerance) ==
@@ -241,7 +248,7 @@ TEST_CASE("a value that is not finite ends in a clean stop", "[state][routes]") 
     Solver<Config<float, Cpu, 8>> solver(dam());
     solver.fill_emitters();
     const auto before = save(solver);
-    solver.grid().transferred[0].data()[512 + 73] = std::numeric_limits<float>::quiet_NaN();
+    solver.liquid().transferred[0].data()[512 + 73] = std::numeric_limits<float>::quiet_NaN();
     const SubstepResult result = step_by(solver, 0.01);
     CHECK(result.pressure.result.status == SolveStatus::not_finite);
     CHECK(result.pressure.retries == 2);
@@ -280,7 +287,7 @@ TEST_CASE("reinitialisation turns the level set into a distance", "[controls]") 
         scene.numerics.pressure.reinitialize = passes;
         Solver<Config<float, Cpu, 8>> solver(scene);
         solver.fill_emitters();
-        return solver.grid().level_set.read(512 + cube_index({4, 4, height}, 8));
+        return solver.liquid().level_set.read(512 + cube_index({4, 4, height}, 8));
     };
     CHECK(level_at(2, 0) == Approx(-1).margin(0.01));
     CHECK(level_at(2, 16) == Approx(-3.5).margin(0.02));

@@ -64,14 +64,14 @@ Status noted(Status status) {
 }
 
 /// A call that frees something. It does that even on a lost device, so that tests do not leak.
-template <class Body> Status call_that_frees(const Body& body) {
+template <class Work> Status call_that_frees(const Work& work) {
     const std::scoped_lock lock(runtime_mutex);
-    body();
+    work();
     return noted(device().lost ? Status::illegal_address : Status::success);
 }
 
 /// Any other call that needs a context on the current device.
-template <class Body> Status call(const Body& body) {
+template <class Work> Status call(const Work& work) {
     const std::scoped_lock lock(runtime_mutex);
     if (device().lost) {
         return noted(Status::illegal_address);
@@ -79,18 +79,18 @@ template <class Body> Status call(const Body& body) {
     if (device().refuses_call && device().refuses_call()) {
         return noted(Status::refused);
     }
-    const Status status = body();
+    const Status status = work();
     device().has_context[current_device] = true;
     return noted(device().lost ? Status::illegal_address : status);
 }
 
 /// A call that adds to a stream's work, which it may do only on that stream's device.
-template <class Body> Status call_on(Runtime::Stream stream, const Body& body) {
+template <class Work> Status call_on(Runtime::Stream stream, const Work& work) {
     return call([&] {
         if (stream->device != current_device) {
             return Status::invalid_handle;
         }
-        body(*stream->backlog);
+        work(*stream->backlog);
         return Status::success;
     });
 }

@@ -168,4 +168,4 @@ private:
 
 struct EmulatedGpu : undine::detail::GpuBackend<emulation::Runtime> {};
 
-static_assert(undine::detail::BackendType<EmulatedGpu>);
+static_assert(undine::BackendType<EmulatedGpu>);

@@ -4,8 +4,8 @@
 
 namespace undine {
 
-template class detail::Solver<detail::Config<float, EmulatedGpu, 8>>;
-template class detail::Solver<detail::Config<double, EmulatedGpu, 8>>;
+template class detail::Solver<Config<float, EmulatedGpu, 8>>;
+template class detail::Solver<Config<double, EmulatedGpu, 8>>;
 template class Simulation<float, EmulatedGpu>;
 template class Simulation<double, EmulatedGpu>;
 template std::unique_ptr<detail::AnySimulation>

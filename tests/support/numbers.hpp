@@ -5,6 +5,7 @@
 
 #include <undine/core/vec.hpp>
 
+#include <numeric>
 #include <random>
 
 namespace test {
@@ -25,6 +26,11 @@ public:
 private:
     std::mt19937 engine_;
 };
+
+template <class Real> double inner(const std::vector<Real>& a, const std::vector<Real>& b) {
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0, std::plus<>{},
+                              std::multiplies<double>{});
+}
 
 template <class A, class B> double largest_difference(const A& a, const B& b) {
     REQUIRE(a.size() == b.size());

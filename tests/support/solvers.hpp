@@ -8,9 +8,9 @@
 #include <undine/simulation/definition.hpp>
 #include <undine/undine.hpp>
 
-extern template class undine::detail::Solver<undine::detail::Config<float, undine::Cpu, 8>>;
-extern template class undine::detail::Solver<undine::detail::Config<double, undine::Cpu, 8>>;
-extern template class undine::detail::Solver<undine::detail::Config<float, EmulatedGpu, 8>>;
-extern template class undine::detail::Solver<undine::detail::Config<double, EmulatedGpu, 8>>;
+extern template class undine::detail::Solver<undine::Config<float, undine::Cpu, 8>>;
+extern template class undine::detail::Solver<undine::Config<double, undine::Cpu, 8>>;
+extern template class undine::detail::Solver<undine::Config<float, EmulatedGpu, 8>>;
+extern template class undine::detail::Solver<undine::Config<double, EmulatedGpu, 8>>;
 extern template class undine::Simulation<float, EmulatedGpu>;
 extern template class undine::Simulation<double, EmulatedGpu>;

@@ -76,4 +76,40 @@ template <class C> struct Grid {
     }
 };
 
+/// All the components of a vector, one after another, on the host.
+template <class Values> std::vector<double> flattened(const Values& values) {
+    std::vector<double> all;
+    for (int k = 0; k < values.count(); ++k) {
+        const auto part = values[k].download();
+        all.insert(all.end(), part.begin(), part.end());
+    }
+    return all;
+}
+
+/// |x·Ay − y·Ax| over the lesser of x·Ax and y·Ay, which is negative unless both are positive.
+template <class Backend, class Operator, class Values>
+double asymmetry(Backend& backend, Operator&& matrix, const Values& x, const Values& y) {
+    std::array<std::vector<double>, 2> images;
+    for (int k = 0; k < 2; ++k) {
+        Values image;
+        image.resize_like(x);
+        matrix.apply(backend, "test", k == 0 ? x : y, image);
+        images[k] = flattened(image);
+    }
+    const double gap = inner(flattened(x), images[1]) - inner(flattened(y), images[0]);
+    return (std::abs(gap) + 1e-300) /
+           std::min(inner(flattened(x), images[0]), inner(flattened(y), images[1]));
+}
+
+/// |b − A x| over |b|.
+template <class Backend, class Operator, class Values>
+double relative_residual(Backend& backend, Operator&& matrix, const Values& x, const Values& b) {
+    Values image;
+    image.resize_like(x);
+    matrix.apply(backend, "test", x, image);
+    std::vector<double> residual = flattened(b);
+    std::ranges::transform(residual, flattened(image), residual.begin(), std::minus{});
+    return std::sqrt(inner(residual, residual) / inner(flattened(b), flattened(b)));
+}
+
 } // namespace test

@@ -14,6 +14,7 @@ template <class T> UNDINE_HD T atomic_load(T* at) { return *static_cast<volatile
 template <class T> UNDINE_HD void atomic_store(T* at, T value) {
     *static_cast<volatile T*>(at) = value;
 }
+/// Returns the value from before the addition.
 template <class T> UNDINE_HD T atomic_add(T* at, T value) { return atomicAdd(at, value); }
 template <class T> UNDINE_HD bool atomic_replace(T* at, T expected, T value) {
     return atomicCAS(at, expected, value) == expected;
@@ -27,7 +28,7 @@ template <class T> UNDINE_HD T atomic_load(T* at) {
 template <class T> UNDINE_HD void atomic_store(T* at, T value) {
     std::atomic_ref<T>(*at).store(value, std::memory_order_relaxed);
 }
-/// Returns what was there.
+/// Returns the value from before the addition.
 template <class T> UNDINE_HD T atomic_add(T* at, T value) {
     return std::atomic_ref<T>(*at).fetch_add(value, std::memory_order_relaxed);
 }
@@ -49,6 +50,8 @@ template <class T> UNDINE_HD void atomic_max(T* at, T value) {
 /// The 64-bit type that CUDA's atomics take. Sums wrap, so it holds signed values too.
 using AtomicSum = unsigned long long;
 
+/// The bit pattern of a double. For non-negative values it orders as they do, which `atomic_max`
+/// can use.
 UNDINE_HD inline AtomicSum bits_of(double value) {
     AtomicSum bits = 0;
     std::memcpy(&bits, &value, sizeof bits);

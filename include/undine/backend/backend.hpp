@@ -7,22 +7,27 @@
 #include <undine/core/timings.hpp>
 
 #include <concepts>
+#include <functional>
 #include <string_view>
+#include <tuple>
 
 namespace undine {
 
+/// Where a backend's buffers live. Only `host` memory may be dereferenced outside a kernel.
 enum class MemorySpace : std::uint8_t { host, device };
-
-namespace detail {
 
 /// The name under which a launch is timed. It must outlive the backend.
 using StageName = std::string_view;
 
-/// Items in stable order of their keys, without those whose key is `no_key`.
+namespace detail {
+
+/// The result of a backend's `group`: a stable sort by key, which drops items whose key is
+/// `no_key`.
 template <class Backend> struct Groups {
-    Buffer<std::uint32_t, Backend> order;  ///< The items' former places.
-    Buffer<BrickKey, Backend> keys;        ///< Each distinct key, ascending.
-    Buffer<std::uint32_t, Backend> starts; ///< Where each begins in `order`, and then the end.
+    Buffer<std::uint32_t, Backend> order; ///< Each sorted item's index in the input.
+    Buffer<BrickKey, Backend> keys;       ///< Each distinct key, ascending.
+    /// Where each key's items begin in `order`, followed by the end of the last.
+    Buffer<std::uint32_t, Backend> starts;
 
     [[nodiscard]] int count() const { return static_cast<int>(keys.size()); }
 };
@@ -30,6 +35,8 @@ template <class Backend> struct Groups {
 struct NoKernel {
     UNDINE_HD void operator()(std::size_t /*index*/) const {}
 };
+
+} // namespace detail
 
 /// Besides the members checked here, a backend has these launches, each of which takes a stage's
 /// name first and a kernel last. `Real` is an explicit template argument.
@@ -47,12 +54,15 @@ struct NoKernel {
 /// in each lane of the type that they name `Lane`. A kernel may not write to a field that it
 /// reads at other cells. Memory from `allocate` is zeroed.
 ///
+/// Sums by atomic operations go through the members of `detail::Totals`. A cell kernel lists the
+/// fields that it reads at neighbours in its `halo()`: see halo.hpp.
+///
 /// A cell kernel with a member `stencil_field()` names the field whose neighbours it reads most,
 /// which a backend may keep in a tile. A device backend also has a `HostChannel` and `describe()`.
 template <class B>
 concept BackendType =
     requires(B backend, StageName stage, void* memory, std::size_t size, std::uint32_t* counts,
-             const BrickKey* keys, Groups<B>& groups, float* numbers) {
+             const detail::BrickKey* keys, detail::Groups<B>& groups, float* numbers) {
         { B::memory_space } -> std::convertible_to<MemorySpace>;
         { B::allocate(size) } -> std::same_as<void*>;
         B::release(memory);
@@ -60,17 +70,21 @@ concept BackendType =
         B::copy(memory, memory, size);
         B::upload(memory, memory, size);
         B::download(memory, memory, size);
-        backend.map(stage, size, NoKernel{});
+        backend.map(stage, size, detail::NoKernel{});
+        { backend.template total_of<int>(std::identity{}) } -> std::same_as<int>;
         { backend.exclusive_scan(stage, counts, size) } -> std::same_as<std::uint64_t>;
         backend.group(stage, keys, size, groups);
         backend.permute(stage, counts, size, numbers, numbers); // to[i] = from[order[i]]
         { backend.take_times() } -> std::same_as<std::vector<StageTime>>;
     };
 
-/// The compile-time choices of one solver, which every stage takes as its parameter `C`.
-template <class RealType, class BackendTag, int BrickSize> struct Config {
-    static_assert(std::same_as<RealType, float> || std::same_as<RealType, double>);
-    static_assert(BrickSize == 4 || BrickSize == 8 || BrickSize == 16);
+/// The compile-time choices of one solver: its precision, its backend, and the width of a brick in
+/// cells. Most of the library's templates take one as their parameter `C`.
+template <class RealType, class BackendTag, int BrickSize = 8> struct Config {
+    static_assert(std::same_as<RealType, float> || std::same_as<RealType, double>,
+                  "the precision is float or double");
+    static_assert(BrickSize == 4 || BrickSize == 8 || BrickSize == 16,
+                  "a brick is 4, 8 or 16 cells wide");
 
     using Real = RealType;
     using Backend = BackendTag;
@@ -78,13 +92,30 @@ template <class RealType, class BackendTag, int BrickSize> struct Config {
     static constexpr int brick_cells = BrickSize * BrickSize * BrickSize;
 };
 
+/// A `Config` whose backend is a complete type.
+template <class C>
+concept SolverConfig = std::floating_point<typename C::Real> && BackendType<typename C::Backend> &&
+                       C::brick_cells == Bricks<C::brick_size>::cells;
+
+/// A kernel is copied to each thread or device, so it holds only numbers and pointers.
+template <class Kernel, class... Arguments>
+concept KernelOf =
+    std::is_trivially_copy_constructible_v<Kernel> && std::invocable<const Kernel&, Arguments...>;
+
+/// The types that follow from a `Config`.
 template <class C> using RealOf = typename C::Real;
 template <class C> using BackendOf = typename C::Backend;
 template <class C> using BricksOf = Bricks<C::brick_size>;
+/// An array of `T` in the memory of the backend of `C`.
 template <class C, class T> using Array = Buffer<T, BackendOf<C>>;
+/// The type in which a cell or particle kernel computes: a SIMD batch on the CPU, and a scalar on a
+/// GPU.
 template <class Site> using LaneOf = typename Site::Lane;
 
-/// Shows lasting state that lives on the host to a visitor of buffers, which may replace it.
+namespace detail {
+
+/// Passes host-side state to a checkpoint visitor as a backend buffer, and copies back whatever the
+/// visitor leaves in that buffer.
 template <class C, class Visit, class T>
 void visit_on_host(Visit& visit, std::string_view name, std::span<T> values) {
     Array<C, T> buffer;

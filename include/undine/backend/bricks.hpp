@@ -9,7 +9,9 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace undine::detail {
+namespace undine {
+
+namespace detail {
 
 /// A brick's global coordinates, 21 bits each, z highest. The empty brick's key is 0.
 using BrickKey = std::uint64_t;
@@ -33,43 +35,50 @@ UNDINE_HD constexpr Int3 coordinates_of(BrickKey key) {
             static_cast<int>(key >> 2 * key_bits) - key_bias};
 }
 
-/// How to step out of a brick, by axis and by end (0 low, 1 high).
+/// How to reach the neighbours of cells on a brick's boundary, by axis and by end (0 low, 1 high).
 struct BrickLinks {
-    /// From a cell on the brick's edge to its neighbour, as a distance in a field.
+    /// The index offset from a cell on the brick's boundary to its neighbour in the next brick.
     std::array<std::array<int, 2>, 3> crossing{};
-    /// The last coordinate in use. Coarse periodic levels wrap before the brick's end, and
-    /// the cells beyond see zeros above them.
+    /// The last cell coordinate in use. Coarse periodic levels wrap before the brick's end, and the
+    /// unused cells beyond read zero from their high neighbours.
     Int3 last{};
 };
 
-/// Bricks of N³ cells, and those among them that a launch visits.
+} // namespace detail
+
+/// A non-owning view of a grid's bricks of N³ cells, and of the subset that a launch visits. Its
+/// pointers are into backend memory, and are valid until the topology changes.
 template <int N> struct Bricks {
     static constexpr int size = N;
     static constexpr int cells = N * N * N;
 
-    const BrickKey* keys = nullptr; ///< Ascending.
-    const BrickLinks* links = nullptr;
-    const int* around = nullptr;         ///< The 3³ bricks about each, x fastest.
-    const std::uint32_t* list = nullptr; ///< The bricks to visit, or null for all.
-    int count = 0;                       ///< How many to visit.
-    Int3 period{};                       ///< In bricks; 0 along an axis that is not periodic.
+    const detail::BrickKey* keys = nullptr;    ///< Each brick's coordinates, ascending.
+    const detail::BrickLinks* links = nullptr; ///< Each brick's face neighbours.
+    const int* around = nullptr;               ///< The 3³ bricks around each, x fastest.
+    const std::uint32_t* list = nullptr;       ///< The bricks to visit, or null for all.
+    int count = 0;                             ///< How many to visit.
+    Int3 period{};                             ///< In bricks; 0 along an axis that is not periodic.
 
+    /// The index of the `i`-th brick to visit, for `i` in [0, count).
     [[nodiscard]] UNDINE_HD int visit(int i) const {
         return list != nullptr ? static_cast<int>(list[i]) : i + 1;
     }
 
+    /// The index offset between adjacent cells of one brick along an axis.
     [[nodiscard]] UNDINE_HD static constexpr int stride(int axis) {
         return axis == 0 ? 1 : N * (axis == 1 ? 1 : N);
     }
 
     /// The global coordinates of a brick's first cell.
     [[nodiscard]] UNDINE_HD Int3 first_cell(int brick) const {
-        return N * coordinates_of(keys[brick]);
+        using math::operator*;
+        return N * detail::coordinates_of(keys[brick]);
     }
 
-    /// The index of the cell beside `index`, which is at `cell` in its brick.
+    /// The field index of the neighbour at the low (0) or high (1) end of an axis, for the cell
+    /// that has field index `index` and coordinates `cell` in its brick.
     [[nodiscard]] UNDINE_HD int beside(int index, const Int3& cell, int axis, int end) const {
-        const BrickLinks& link = links[index / cells];
+        const detail::BrickLinks& link = links[index / cells];
         if (cell[axis] == (end == 0 ? 0 : link.last[axis])) {
             return index + link.crossing[axis][end];
         }
@@ -79,27 +88,32 @@ template <int N> struct Bricks {
         return cell[axis] < link.last[axis] ? index + stride(axis) : 0;
     }
 
-    /// The index of any cell up to N away from a brick, given in that brick's coordinates.
+    /// The field index of a cell that is given in the coordinates of `brick`, and lies at most N
+    /// cells outside it.
     [[nodiscard]] UNDINE_HD int locate(int brick, const Int3& cell) const {
         const auto step = [](int at) {
             return static_cast<int>(static_cast<unsigned>(at + N) / N);
         };
-        const int home =
-            around[27 * brick + cube_index({step(cell[0]), step(cell[1]), step(cell[2])}, 3)];
+        const int home = around[27 * brick + detail::cube_index(
+                                                 {step(cell[0]), step(cell[1]), step(cell[2])}, 3)];
         return home * cells +
-               cube_index({cell[0] & (N - 1), cell[1] & (N - 1), cell[2] & (N - 1)}, N);
+               detail::cube_index({cell[0] & (N - 1), cell[1] & (N - 1), cell[2] & (N - 1)}, N);
     }
 };
 
-/// Particles sorted by brick: bin b lies in `brick[b]` and runs from starts[b] to starts[b + 1].
+/// A non-owning view of particles sorted by brick. A bin is the particles of one brick: bin b lies
+/// in `brick[b]`, and holds the indices [starts[b], starts[b + 1]).
 struct Bins {
     const std::uint32_t* starts = nullptr;
     const int* brick = nullptr;
     int count = 0;
 };
 
+namespace detail {
+
 /// Bricks of one colour are never adjacent, so their scatters cannot touch the same node. The
-/// last brick of an odd period would meet the first, and takes a third shade.
+/// colour is the parity along each axis, except that the last brick of an odd period, which is
+/// adjacent to the first, takes a third value.
 inline constexpr int colour_count = 27;
 
 UNDINE_HD constexpr int colour_of(BrickKey key, const Int3& period) {
@@ -111,4 +125,5 @@ UNDINE_HD constexpr int colour_of(BrickKey key, const Int3& period) {
     return cube_index(shade, 3);
 }
 
-} // namespace undine::detail
+} // namespace detail
+} // namespace undine

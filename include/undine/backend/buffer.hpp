@@ -8,13 +8,15 @@
 #include <utility>
 #include <vector>
 
-namespace undine::detail {
+namespace undine {
 
+/// An owning, move-only array of trivially copyable elements in the memory of `Backend`.
 template <class T, class Backend> class Buffer {
     static_assert(std::is_trivially_copyable_v<T>);
 
 public:
     Buffer() = default;
+    /// Makes `size` elements, all zero.
     explicit Buffer(std::size_t size) { resize(size); }
     Buffer(const Buffer&) = delete;
     Buffer& operator=(const Buffer&) = delete;
@@ -31,8 +33,9 @@ public:
         std::swap(a.capacity_, b.capacity_);
     }
 
-    /// Afterwards each element is zero or some earlier element's value. Growth leaves room, so
-    /// that a slowly growing liquid does not allocate at every substep.
+    /// Sets the size without preserving the contents: afterwards each element is zero or stale.
+    /// Growth reserves spare capacity, so that a slowly growing liquid does not allocate at every
+    /// substep.
     void resize(std::size_t size) {
         if (size > capacity_) {
             const std::size_t capacity = size + size / Backend::growth_divisor;
@@ -44,7 +47,7 @@ public:
         size_ = size;
     }
 
-    /// Keeps the elements that there are, and any more are zero.
+    /// Sets the size and preserves the existing elements. New elements are zero.
     void resize_keeping(std::size_t size) {
         if (size > capacity_) {
             Buffer larger(size);
@@ -56,18 +59,22 @@ public:
         size_ = size;
     }
 
+    /// Sets the size and zeroes every element.
     void resize_zeroed(std::size_t size) {
         resize(size);
         Backend::zero(data_, size * sizeof(T));
     }
 
+    /// Replaces the contents, and the size, with those of a host array.
     void upload(std::span<const T> values) {
         resize(values.size());
         Backend::upload(data_, values.data(), values.size_bytes());
     }
 
+    /// Copies all `size()` elements to host memory.
     void download(T* to) const { Backend::download(to, data_, size_ * sizeof(T)); }
 
+    /// Returns a host copy of all elements.
     [[nodiscard]] std::vector<T> download() const {
         std::vector<T> values(size_);
         download(values.data());
@@ -84,6 +91,7 @@ public:
     /// Makes the buffer hold just `value`.
     void write(const T& value) { upload({&value, 1}); }
 
+    /// A pointer into backend memory, for kernels. Any resize may invalidate it.
     [[nodiscard]] T* data() { return data_; }
     [[nodiscard]] const T* data() const { return data_; }
     [[nodiscard]] std::size_t size() const { return size_; }
@@ -94,4 +102,4 @@ private:
     std::size_t capacity_ = 0;
 };
 
-} // namespace undine::detail
+} // namespace undine

@@ -20,7 +20,7 @@ template <class Real> struct ScaleItems {
     UNDINE_HD void operator()(std::size_t i) const { to[i] = factor * from[i]; }
 };
 
-/// Makes `to` hold `count` items of `from`.
+/// Resizes `to` to `count` elements, and fills it from `from`, converting each element's type.
 template <class Backend, class From, class To>
 void copy_items(Backend& backend, StageName stage, const From* from, std::size_t count,
                 Buffer<To, Backend>& to) {

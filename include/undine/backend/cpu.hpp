@@ -11,18 +11,20 @@
 #include <undine/backend/cpu/permute.hpp>
 #include <undine/backend/cpu/scatter_tile.hpp>
 #include <undine/backend/cpu/sites.hpp>
+#include <undine/backend/totals.hpp>
 
 #include <chrono>
+#include <memory>
 #include <numeric>
 
 namespace undine {
 
-/// Its members are for Undine's stages, not for programs.
-struct Cpu : detail::HostMemory {
+/// The CPU backend. The comment on `BackendType` describes its launches.
+struct Cpu : detail::HostMemory, detail::Totals<detail::HostMemory> {
     static constexpr MemorySpace memory_space = MemorySpace::host;
 
-    template <class Kernel>
-    void map(detail::StageName stage, std::size_t count, const Kernel& kernel) {
+    /// Calls `kernel(i)` for each i in [0, count), in parallel.
+    template <class Kernel> void map(StageName stage, std::size_t count, const Kernel& kernel) {
         launch(stage, count, 1024, [&](std::size_t first, std::size_t last) {
             const Kernel own = kernel;
             for (std::size_t i = first; i < last; ++i) {
@@ -32,19 +34,20 @@ struct Cpu : detail::HostMemory {
     }
 
     template <class Real, int N, class Kernel>
-    void for_cells(detail::StageName stage, const detail::Bricks<N>& bricks, const Kernel& kernel) {
+    void for_cells(StageName stage, const Bricks<N>& bricks, const Kernel& kernel) {
+        const auto halo = checked_halo(stage, kernel);
         launch_each(stage, bricks.count, cheap_bricks,
-                    [&](int i) { cells_of<Real>(bricks, i, kernel); });
+                    [&](int i) { cells_of<Real>(bricks, i, halo.get(), kernel); });
     }
 
     template <class Real, int N, class Kernel>
-    void sum_cells(detail::StageName stage, const detail::Bricks<N>& bricks, double* sums,
-                   const Kernel& kernel) {
+    void sum_cells(StageName stage, const Bricks<N>& bricks, double* sums, const Kernel& kernel) {
         constexpr std::size_t terms =
             std::tuple_size_v<std::invoke_result_t<Kernel, detail::CpuSite<Real, N>>>;
         partial_sums_.resize(terms * bricks.count);
+        const auto halo = checked_halo(stage, kernel);
         launch_each(stage, bricks.count, cheap_bricks, [&](int i) {
-            sums_of<Real, terms>(bricks, i, kernel, &partial_sums_[terms * i]);
+            sums_of<Real, terms>(bricks, i, halo.get(), kernel, &partial_sums_[terms * i]);
         });
         std::fill_n(sums, terms, 0.0);
         for (std::size_t i = 0; i < partial_sums_.size(); ++i) {
@@ -53,26 +56,26 @@ struct Cpu : detail::HostMemory {
     }
 
     template <class Real, class Kernel>
-    void for_particles(detail::StageName stage, const detail::Bins& bins, const Kernel& kernel) {
+    void for_particles(StageName stage, const Bins& bins, const Kernel& kernel) {
         launch_each(stage, bins.count, 2, [&](int bin) { particles_of<Real>(bins, bin, kernel); });
     }
 
     template <class Real, std::size_t Terms, class Kernel>
-    void max_per_bin(detail::StageName stage, const detail::Bins& bins,
-                     std::array<Real, Terms>* maxima, const Kernel& kernel) {
+    void max_per_bin(StageName stage, const Bins& bins, std::array<Real, Terms>* maxima,
+                     const Kernel& kernel) {
         launch_each(stage, bins.count, 2,
                     [&](int bin) { maxima[bin] = maxima_of<Real, Terms>(bins, bin, kernel); });
     }
 
     template <class Real, int N, std::size_t Pairs, class Kernel>
-    void gather(detail::StageName stage, const detail::Bricks<N>& bricks, const detail::Bins& bins,
+    void gather(StageName stage, const Bricks<N>& bricks, const Bins& bins,
                 const std::array<detail::FieldPair<Real>, Pairs>& fields, const Kernel& kernel) {
         launch_each(stage, bins.count, 1,
                     [&](int bin) { gather_bin(bricks, bins, bin, fields, kernel); });
     }
 
     template <class Real, int N, std::size_t Channels, class Kernel>
-    void scatter(detail::StageName stage, const detail::Bricks<N>& bricks, const detail::Bins& bins,
+    void scatter(StageName stage, const Bricks<N>& bricks, const Bins& bins,
                  const std::array<detail::ScatterTarget<Real>, Channels>& targets,
                  const Kernel& kernel) {
         std::array<std::vector<int>, detail::colour_count> coloured;
@@ -89,7 +92,7 @@ struct Cpu : detail::HostMemory {
     }
 
     /// Replaces each count by the sum of those before it, and returns the sum of all.
-    std::uint64_t exclusive_scan(detail::StageName stage, std::uint32_t* counts, std::size_t size) {
+    std::uint64_t exclusive_scan(StageName stage, std::uint32_t* counts, std::size_t size) {
         std::uint64_t total = 0;
         timed(stage, [&] {
             for (std::size_t i = 0; i < size; ++i) {
@@ -99,14 +102,16 @@ struct Cpu : detail::HostMemory {
         return total;
     }
 
-    void group(detail::StageName stage, const detail::BrickKey* keys, std::size_t count,
+    /// Sorts the indices of `count` items stably by key, and drops those whose key is `no_key`.
+    void group(StageName stage, const detail::BrickKey* keys, std::size_t count,
                detail::Groups<Cpu>& groups) {
         timed(stage, [&] { sort_.run(keys, count, groups); });
     }
 
+    /// Stores to[i] = from[order[i]] for each i in [0, count).
     template <class Real>
-    void permute(detail::StageName stage, const std::uint32_t* order, std::size_t count,
-                 const Real* from, Real* to) {
+    void permute(StageName stage, const std::uint32_t* order, std::size_t count, const Real* from,
+                 Real* to) {
         constexpr std::size_t run = 1024; // Whole runs keep the stores aligned.
         launch(stage, (count + run - 1) / run, 4, [&](std::size_t first, std::size_t last) {
             detail::permute_range(order, count, from, to, run * first, std::min(run * last, count));
@@ -117,35 +122,47 @@ struct Cpu : detail::HostMemory {
     std::vector<StageTime> take_times() { return std::exchange(times_, {}); }
 
 private:
-    /// Fewer bricks than this take a simple kernel less time than waking a thread.
+    /// The grain size of cell loops: on fewer bricks, a simple kernel takes less time than waking a
+    /// thread.
     static constexpr std::size_t cheap_bricks = 12;
 
-    template <class Work> void timed(detail::StageName stage, const Work& work) {
+    /// The kernel's declared halo, against which its reads are checked. Null if NDEBUG is defined.
+    template <class Kernel>
+    static std::unique_ptr<detail::Halo> checked_halo([[maybe_unused]] StageName stage,
+                                                      [[maybe_unused]] const Kernel& kernel) {
+#if defined(NDEBUG)
+        return nullptr;
+#else
+        return std::make_unique<detail::Halo>(stage, kernel);
+#endif
+    }
+
+    template <class Work> void timed(StageName stage, const Work& work) {
         const auto start = std::chrono::steady_clock::now();
         work();
         const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
         detail::add_time(times_, stage, taken.count());
     }
 
-    /// The one launcher. It sees work through a pointer, so that each kernel is compiled once
-    /// whether or not threads run it.
-    UNDINE_NOINLINE void launch_body(detail::StageName stage, std::size_t count, std::size_t grain,
+    /// Runs and times every parallel loop. The body is type-erased, so that each kernel is compiled
+    /// once for both the serial and the threaded path.
+    UNDINE_NOINLINE void launch_body(StageName stage, std::size_t count, std::size_t grain,
                                      const detail::LoopBody& body) {
         timed(stage, [&] { detail::run_in_parallel(count, grain, body); });
     }
 
-    template <class Body>
-    void launch(detail::StageName stage, std::size_t count, std::size_t grain, const Body& body) {
-        launch_body(stage, count, grain, {&body, &call<Body>});
+    template <class Function>
+    void launch(StageName stage, std::size_t count, std::size_t grain, const Function& body) {
+        launch_body(stage, count, grain, {&body, &call<Function>});
     }
 
-    template <class Body>
+    template <class Function>
     UNDINE_NOINLINE static void call(const void* body, std::size_t first, std::size_t last) {
-        (*static_cast<const Body*>(body))(first, last);
+        (*static_cast<const Function*>(body))(first, last);
     }
 
-    template <class Body>
-    void launch_each(detail::StageName stage, int count, std::size_t grain, const Body& body) {
+    template <class Function>
+    void launch_each(StageName stage, int count, std::size_t grain, const Function& body) {
         launch(stage, count, grain, [&](std::size_t first, std::size_t last) {
             for (std::size_t i = first; i < last; ++i) {
                 body(static_cast<int>(i));
@@ -157,18 +174,18 @@ private:
     // reference every pointer in the kernel would be read again after each one.
 
     template <class Real, int N, class Kernel>
-    UNDINE_FLATTEN static void cells_of(const detail::Bricks<N>& bricks, int i,
+    UNDINE_FLATTEN static void cells_of(const Bricks<N>& bricks, int i, const detail::Halo* halo,
                                         const Kernel& kernel) {
         const Kernel own = kernel;
-        detail::for_sites<Real>(bricks, bricks.visit(i), own);
+        detail::for_sites<Real>(bricks, bricks.visit(i), halo, own);
     }
 
     template <class Real, std::size_t Terms, int N, class Kernel>
-    UNDINE_FLATTEN static void sums_of(const detail::Bricks<N>& bricks, int i, const Kernel& kernel,
-                                       double* sums) {
-        constexpr int cells = detail::Bricks<N>::cells;
+    UNDINE_FLATTEN static void sums_of(const Bricks<N>& bricks, int i, const detail::Halo* halo,
+                                       const Kernel& kernel, double* sums) {
+        constexpr int cells = Bricks<N>::cells;
         std::array<std::array<Real, cells>, Terms> values;
-        cells_of<Real>(bricks, i, [&values, kernel](const auto& site) {
+        cells_of<Real>(bricks, i, halo, [&values, kernel](const auto& site) {
             const auto terms = kernel(site);
             for (std::size_t term = 0; term < Terms; ++term) {
                 detail::store_batch(&values[term][site.index() & (cells - 1)], terms[term]);
@@ -186,14 +203,13 @@ private:
     }
 
     template <class Real, class Kernel>
-    UNDINE_FLATTEN static void particles_of(const detail::Bins& bins, int bin,
-                                            const Kernel& kernel) {
+    UNDINE_FLATTEN static void particles_of(const Bins& bins, int bin, const Kernel& kernel) {
         const Kernel own = kernel;
         detail::for_batches<Real>(bins, bin, own);
     }
 
     template <class Real, std::size_t Terms, class Kernel>
-    UNDINE_FLATTEN static std::array<Real, Terms> maxima_of(const detail::Bins& bins, int bin,
+    UNDINE_FLATTEN static std::array<Real, Terms> maxima_of(const Bins& bins, int bin,
                                                             const Kernel& kernel) {
         std::array<detail::Batch<Real>, Terms> highest;
         highest.fill(detail::Batch<Real>(std::numeric_limits<Real>::lowest()));
@@ -212,9 +228,9 @@ private:
     }
 
     template <class Real, int N, std::size_t Pairs, class Kernel>
-    UNDINE_FLATTEN static void
-    gather_bin(const detail::Bricks<N>& bricks, const detail::Bins& bins, int bin,
-               const std::array<detail::FieldPair<Real>, Pairs>& fields, const Kernel& kernel) {
+    UNDINE_FLATTEN static void gather_bin(const Bricks<N>& bricks, const Bins& bins, int bin,
+                                          const std::array<detail::FieldPair<Real>, Pairs>& fields,
+                                          const Kernel& kernel) {
         const Kernel own = kernel;
         const detail::GatherTile<Real, N, Pairs> tile({bricks, bins.brick[bin]}, fields);
         // The next bin is most often this thread's too.
@@ -233,9 +249,9 @@ private:
     }
 
     template <class Real, int N, class Kernel>
-    UNDINE_FLATTEN static void
-    scatter_bin(const detail::Bricks<N>& bricks, const detail::Bins& bins, int bin, int channel,
-                const detail::ScatterTarget<Real>& target, const Kernel& kernel) {
+    UNDINE_FLATTEN static void scatter_bin(const Bricks<N>& bricks, const Bins& bins, int bin,
+                                           int channel, const detail::ScatterTarget<Real>& target,
+                                           const Kernel& kernel) {
         const Kernel own = kernel;
         const detail::TileRows<N> rows(bricks, bins.brick[bin]);
         detail::ScatterTile<Real, N> tile(target, rows);
@@ -254,6 +270,6 @@ private:
     detail::CountingSort sort_;
 };
 
-static_assert(detail::BackendType<Cpu>);
+static_assert(BackendType<Cpu>);
 
 } // namespace undine

@@ -6,9 +6,9 @@
 
 namespace undine {
 
-/// Its members are for Undine's stages, not for programs.
+/// The GPU backend. The comment on `BackendType` describes its launches.
 struct Cuda : detail::GpuBackend<detail::CudaRuntime> {};
 
-static_assert(detail::BackendType<Cuda>);
+static_assert(BackendType<Cuda>);
 
 } // namespace undine

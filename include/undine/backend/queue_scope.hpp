@@ -8,9 +8,10 @@ namespace undine::detail {
 /// Scopes nest. A backend without queues needs none, and gets this empty one.
 template <class Backend> class QueueScope {
 public:
-    /// Of a new queue, on the device that is current when the queue is first needed.
+    /// Opens a scope with a new queue, on the device that is current when the queue is first
+    /// needed.
     QueueScope() = default;
-    /// Of the queue on which `backend` launches.
+    /// Opens a scope with the queue on which `backend` launches.
     explicit QueueScope(const Backend& /*backend*/) {}
 };
 

@@ -15,6 +15,7 @@ template <class Lane> using Corners = std::array<Lane, 8>;
 using CornerMask = std::uint8_t;
 inline constexpr CornerMask all_corners = 0xff;
 
+/// The 2³ nodes of a trilinear interpolation, and a point's position among them.
 template <class Lane> struct Stencil {
     Vec3<Lane> base;     ///< The low node, in the brick's coordinates. A whole number.
     Vec3<Lane> fraction; ///< From the low node, in [0, 1].
@@ -39,7 +40,8 @@ template <class Lane> struct Splat {
     PerLane<CornerMask, Lane> keep;
 };
 
-/// Member by member: given a list, GCC first clears the whole with a call, in the innermost loop.
+/// A splat with zero slope. It is filled in member by member, because for an initialiser list GCC
+/// first clears the whole struct with a call, in the innermost loop.
 template <class Lane>
 UNDINE_HD Splat<Lane> flat_splat(const Stencil<Lane>& stencil, const Lane& value, bool masked,
                                  const PerLane<CornerMask, Lane>& keep) {

@@ -1,9 +1,9 @@
 // What a bake would need, found without starting it.
 #pragma once
 
-#include <undine/bake/pass_memory.hpp>
-#include <undine/io/memory_limit.hpp>
-#include <undine/io/probe_table.hpp>
+#include <undine/bake/passes/memory.hpp>
+#include <undine/io/cache/probe_table.hpp>
+#include <undine/io/system/memory_limit.hpp>
 #include <undine/scene/validate.hpp>
 #include <undine/simulation/estimate.hpp>
 
@@ -18,7 +18,7 @@ struct GpuMemory {
     double splash_bytes = 0; ///< The part of `host_bytes` needed only if the liquid spreads.
 };
 
-/// Estimates, for the bake's peak.
+/// Estimates of what a bake needs at its peak.
 struct BakePlan {
     GridSpec grid{};
     double particles = 0;
@@ -27,7 +27,7 @@ struct BakePlan {
     double cache_bytes = 0; ///< For all frames.
     std::vector<Event> warnings{};
     double splash_bytes = 0; ///< The part of `memory_bytes` needed only if the liquid spreads.
-    // As in `Estimate`.
+    // The next three members are copied from the solver's `Estimate`.
     double active_cells = 0;
     ViscosityMode viscosity_mode = ViscosityMode::automatic;
     double mesh_bytes = 0;
@@ -55,7 +55,8 @@ inline std::string resolution_key(const Scene& scene) {
     return scene.domain.voxels_per_meter ? "domain.voxels_per_meter" : "domain.resolution";
 }
 
-/// Of the colliders' meshes in a cache, if each frame of a sequence is as large as its first.
+/// The size of the colliders' meshes in a cache, assuming that each frame of a sequence is as large
+/// as its first.
 inline double geometry_bytes(const Scene& scene) {
     const auto bytes_in_file = [](const std::shared_ptr<const TriangleMesh>& mesh) {
         return mesh ? static_cast<double>(24 * mesh->vertices.size() + 12 * mesh->values.size() +
@@ -109,7 +110,8 @@ inline BakePlan estimate_bake(const Scene& scene, Precision precision) {
         .mesh_bytes = solver.mesh_bytes};
 }
 
-/// What the process is sure to need. Liquid may stay in its vessel, so a splash refuses no scene.
+/// The memory that the process is sure to need. It excludes the allowance for splashes, since the
+/// liquid may stay in its vessel.
 inline double least_bytes(const BakePlan& plan, bool on_device) {
     return on_device ? plan.on_gpu.host_bytes - plan.on_gpu.splash_bytes
                      : plan.memory_bytes - plan.splash_bytes;

@@ -1,14 +1,14 @@
 // A cache's frames as files that other programs read. Link undine::passes.
 #pragma once
 
-#include <undine/bake/export_kinds.hpp>
-#include <undine/bake/pass_options.hpp>
+#include <undine/bake/export/kinds.hpp>
+#include <undine/bake/passes/options.hpp>
 #include <undine/surface/shared.hpp>
 
 #include <filesystem>
 
 #if defined(UNDINE_DEFINE_PASS_JOBS)
-#include <undine/bake/exporter.hpp>
+#include <undine/bake/export/exporter.hpp>
 #endif
 
 namespace undine {

@@ -1,40 +1,42 @@
 // The meshes of a scene, as they were read.
 #pragma once
 
-#include <undine/bake/collider_mesh.hpp>
-#include <undine/bake/framing.hpp>
-#include <undine/io/scene_objects.hpp>
+#include <undine/bake/object_mesh.hpp>
+#include <undine/geometry/mesh/triangle_tree.hpp>
+#include <undine/io/scene/objects.hpp>
 
 namespace undine {
 
 struct MeshSummary {
-    std::string file{}; ///< As the scene names it.
+    std::string file{}; ///< The file's name, as the scene gives it.
     std::size_t triangles = 0;
-    Box bounds{}; ///< Of the triangles, before they are placed.
+    Box bounds{}; ///< The triangles' bounds, in the mesh's own coordinates.
 };
 
-/// Each mesh once, in the order of emitters, colliders and outflows. Of a sequence, its first.
+/// Lists each mesh once, in the order of emitters, colliders and outflows. A sequence is
+/// represented by its first mesh.
 inline std::vector<MeshSummary> list_meshes(const Scene& scene) {
     using namespace detail;
     std::vector<MeshSummary> list;
     std::vector<std::shared_ptr<const TriangleMesh>> seen;
     for_each_object(scene, [&](const Object& object, const std::string& /*path*/) {
-        if (!framing::is_mesh(object)) {
+        if (!is_mesh_object(object)) {
             return;
         }
-        const auto mesh = framing::mesh_at(object, std::numeric_limits<int>::min());
+        const auto mesh = object_mesh_at(object, std::numeric_limits<int>::min());
         if (std::ranges::count(seen, mesh) > 0) {
             return;
         }
         seen.push_back(mesh);
-        std::optional<Box> bounds;
+        Bounds bounds;
         for (const auto& triangle : mesh->triangles) {
             for (const std::uint32_t corner : triangle) {
-                framing::enclose(bounds, mesh->vertices.at(corner));
+                bounds.include(mesh->vertices.at(corner));
             }
         }
         list.push_back({object.mesh ? object.mesh->file : object.mesh_sequence->file,
-                        mesh->triangles.size(), bounds.value_or(Box{})});
+                        mesh->triangles.size(),
+                        bounds.empty() ? Box{} : Box{bounds.low, bounds.high}});
     });
     return list;
 }

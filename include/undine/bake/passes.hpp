@@ -1,14 +1,14 @@
 // Meshing and whitewater over a cache, after its bake or during it. Link undine::passes.
 #pragma once
 
-#include <undine/bake/pass_options.hpp>
+#include <undine/bake/passes/options.hpp>
 #include <undine/scene/scene.hpp>
 #include <undine/surface/shared.hpp>
 
 #include <filesystem>
 
 #if defined(UNDINE_DEFINE_PASS_JOBS)
-#include <undine/bake/frame_passes.hpp>
+#include <undine/bake/passes/frame_passes.hpp>
 #endif
 
 namespace undine {
@@ -19,7 +19,8 @@ UNDINE_SHARED_PASS PassResult mesh_cache(const std::filesystem::path& cache,
                                          const PassOptions& options = {},
                                          const std::optional<SurfaceSettings>& settings = {});
 
-/// Likewise cache/whitewater/. Each frame follows from the one before, so it always starts at 0.
+/// Writes the files of cache/whitewater/, with the cache's own settings if none are given. Each
+/// frame follows from the one before, so the pass always starts at frame 0.
 UNDINE_SHARED_PASS PassResult
 whitewater_cache(const std::filesystem::path& cache, const PassOptions& options = {},
                  const std::optional<WhitewaterSettings>& settings = {});
@@ -29,8 +30,8 @@ namespace detail {
 /// Throws if the scene's passes could not run here, before a bake is spent on finding that out.
 UNDINE_SHARED_PASS void require_passes(const Scene& scene);
 
-/// Whose settings a bake that goes on has changed. Only those passes replace files that were made
-/// with other settings, which someone may have spent hours on.
+/// The passes whose settings a resumed or restarted bake has changed. Only those passes replace
+/// files that were made with other settings, which someone may have spent hours on.
 struct ChangedPasses {
     bool surface = false;
     bool whitewater = false;
@@ -62,15 +63,13 @@ PassResult run_frame_pass(const CacheReader& reader, const ChosenFrames& chosen,
         }
         return pass->make(liquid.go_to(frame));
     });
-    pass->tidy(chosen.frames);
+    pass->remove_partial_files(chosen.frames);
     return result;
 }
 
 UNDINE_SHARED_PASS void require_passes(const Scene& scene) {
     if (scene.surface.with_bake) {
-        Scene at_start = scene;
-        std::ranges::for_each(at_start.collider, stop_floating);
-        const Mesher mesher(at_start);
+        const Mesher mesher(without_floating(scene));
     }
 }
 
@@ -108,7 +107,7 @@ UNDINE_SHARED_PASS FramePasses passes_of(const std::filesystem::path& cache,
         std::vector<Event> events;
         if (frame < 0) {
             for_each([&](const auto& pass) {
-                pass.tidy(all->done);
+                pass.remove_partial_files(all->done);
                 pass.report(events);
             });
             return events;
@@ -127,8 +126,9 @@ UNDINE_SHARED_PASS PassResult mesh_cache(const std::filesystem::path& cache,
                                          const std::optional<SurfaceSettings>& settings) {
     const CacheReader reader(cache);
     const detail::ChosenFrames chosen = detail::chosen_frames(reader, options, "meshed");
-    detail::require_inputs_spared(cache, cache / detail::surface_files.name,
-                                  detail::file_names_of(detail::surface_files, chosen.frames));
+    detail::require_inputs_not_overwritten(
+        cache, cache / detail::surface_files.name,
+        detail::file_names_of(detail::surface_files, chosen.frames));
     return detail::run_frame_pass<detail::SurfacePass>(reader, chosen, options,
                                                        settings.value_or(reader.scene().surface));
 }

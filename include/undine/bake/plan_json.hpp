@@ -1,10 +1,10 @@
-// A bake's plan, for programs.
+// A bake's plan as JSON, for other programs to read.
 #pragma once
 
 #include <undine/bake/check.hpp>
 #include <undine/bake/mesh_list.hpp>
-#include <undine/io/preset_changes.hpp>
-#include <undine/io/stats_table.hpp>
+#include <undine/io/cache/stats_table.hpp>
+#include <undine/io/scene/preset_changes.hpp>
 #include <undine/scene/scale.hpp>
 
 namespace undine::detail {

@@ -1,13 +1,13 @@
 // A whole bake: a scene in, a cache folder out. It prints nothing. Link undine::passes.
 #pragma once
 
-#include <undine/bake/run_options.hpp>
+#include <undine/bake/run/options.hpp>
 #include <undine/surface/shared.hpp>
 
 #include <filesystem>
 
 #if defined(UNDINE_DEFINE_PASS_JOBS)
-#include <undine/bake/baking.hpp>
+#include <undine/bake/run/job.hpp>
 #endif
 
 namespace undine {

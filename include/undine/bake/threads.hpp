@@ -1,8 +1,8 @@
-// A job's own threads.
+// The threads on which a job runs its parallel loops.
 #pragma once
 
-#include <undine/io/background.hpp>
-#include <undine/io/control_groups.hpp>
+#include <undine/io/system/background.hpp>
+#include <undine/io/system/control_groups.hpp>
 
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
@@ -18,14 +18,14 @@ inline void require_thread_count(int threads) {
     }
 }
 
-/// One for each core that the caller may use, as far as a container's CPU quota goes. oneTBB reads
-/// that quota itself only from release 2022.3.
+/// One thread for each core that the caller may use, as far as a container's CPU quota goes. oneTBB
+/// reads that quota itself only from release 2022.3.
 inline int default_thread_count(const ControlGroups& groups = {}) {
     return static_cast<int>(
         std::min<double>(tbb::this_task_arena::max_concurrency(), std::ceil(groups.cpu_quota())));
 }
 
-/// A oneTBB arena that is staffed by threads of its own, in place of oneTBB's workers. Those cannot
+/// A oneTBB arena that is served by threads of its own, in place of oneTBB's workers. Those cannot
 /// outnumber the cores without a setting that holds for the whole process, and one that the system
 /// refuses to start aborts the process.
 class ThreadTeam {
@@ -40,8 +40,8 @@ public:
             return;
         }
         arena_.emplace(count + guests, count + guests).initialize();
-        for (int helper = 1; helper < count; ++helper) {
-            helpers_.emplace_back(*arena_);
+        for (int worker = 1; worker < count; ++worker) {
+            workers_.emplace_back(*arena_);
         }
     }
 
@@ -51,9 +51,9 @@ public:
 private:
     /// A thread that waits in a task group runs the arena's other tasks meanwhile. This one waits
     /// for a task that is never run, until that task's handle is destroyed.
-    class Helper {
+    class Worker {
     public:
-        explicit Helper(tbb::task_arena& arena) : shift_(group_.defer([] {})) {
+        explicit Worker(tbb::task_arena& arena) : pending_task_(group_.defer([] {})) {
             thread_ = in_background([this, &arena] { arena.execute([this] { group_.wait(); }); });
         }
 
@@ -61,11 +61,11 @@ private:
         // They are destroyed in reverse: the wait ends, the thread is joined, and the group goes.
         tbb::task_group group_;
         std::future<void> thread_;
-        tbb::task_handle shift_;
+        tbb::task_handle pending_task_;
     };
 
     std::optional<tbb::task_arena> arena_;
-    std::list<Helper> helpers_;
+    std::list<Worker> workers_;
 };
 
 inline void with_threads(int threads, const auto& work) { ThreadTeam(threads).execute(work); }

@@ -1,4 +1,5 @@
-// The words for an enum's values. Beside each enum stands `choices`, which lists them in order.
+// The names of an enum's values. Each such enum has an overload of `choices` beside it, which lists
+// the names in order.
 #pragma once
 
 #include <algorithm>
@@ -7,7 +8,8 @@
 
 namespace undine::detail {
 
-/// What `choices` takes. It lets the templates here find lists that are declared after them.
+/// The tag that `choices` takes. It lets the templates here find, by argument-dependent lookup,
+/// overloads that are declared after them.
 template <class Enum> struct ChoiceOf {
     constexpr ChoiceOf(Enum /*any*/ = {}) {} // NOLINT(google-explicit-constructor)
 };

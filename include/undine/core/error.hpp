@@ -7,6 +7,7 @@
 
 namespace undine {
 
+/// The base class of all of Undine's exceptions.
 class Error : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;

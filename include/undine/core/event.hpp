@@ -17,6 +17,7 @@ struct SolveFigures {
     std::string backend{}; ///< "cpu" or "cuda"
 };
 
+/// A note or a warning from a simulation. docs/method.md lists the codes.
 struct Event {
     std::string code{};    ///< Stable, for programs: "substep_cap".
     std::string message{}; ///< For people; the wording may change.

@@ -1,27 +1,29 @@
-// What optional stages report. Each is the most of any substep, and zero if the stage is off.
+// Statistics of optional stages. Unless stated, each is the maximum over a frame's substeps, and is
+// zero if the stage is off.
 #pragma once
 
 #include <cstdint>
 
 namespace undine {
 
-/// Of cohesion, or of adhesion.
+/// Statistics of the cohesion force, or of the adhesion force.
 struct PasteFigures {
-    std::uint64_t particles = 0; ///< That it pulled on.
-    std::uint64_t limited = 0;   ///< Those on which its limit held it back.
-    double max_kick = 0;         ///< m/s, the most that it added to a particle's velocity.
+    std::uint64_t particles = 0; ///< Particles on which the force acted.
+    std::uint64_t limited = 0;   ///< Particles on which the force was clamped to its limit.
+    double max_kick = 0;         ///< m/s, the largest change of a particle's velocity.
 };
 
+/// Statistics of the viscoelastic stress.
 struct MemoryFigures {
-    double max_stress = 0;       ///< Pa: the root of the sum of a particle's nine squares.
+    double max_stress = 0;       ///< Pa, the largest Frobenius norm of a particle's stress.
     std::uint64_t limited = 0;   ///< Particles at `max_stretch`.
     std::uint64_t rollbacks = 0; ///< Updates that were not finite, added up over the substeps.
 };
 
-/// Of particles against colliders. The domain's walls do not count.
+/// Statistics of particles' contacts with colliders. The domain's walls do not count.
 struct ContactFigures {
-    std::uint64_t touching = 0; ///< Those that a collider stopped, turned or pushed.
-    std::uint64_t trapped = 0;  ///< Those that a moving one left no room, so that they are in it.
+    std::uint64_t touching = 0; ///< Particles that a collider stopped, turned or pushed.
+    std::uint64_t trapped = 0;  ///< Particles inside a moving collider that left them no room.
 };
 
 namespace detail {

@@ -1,5 +1,7 @@
-// Lanes compute both sides of a choice, and a solve finds out afterwards that it has broken down.
-// So a host's floating-point traps would fire on values that are never used.
+// Masks the host's floating-point traps while Undine computes.
+//
+// SIMD lanes evaluate both sides of a selection, and a solve detects a breakdown only afterwards.
+// The traps would therefore fire on values that are never used.
 #pragma once
 
 #include <cfenv>

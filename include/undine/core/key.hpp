@@ -28,6 +28,7 @@ struct Range {
 constexpr Range between(double min, double max) { return {min, max, false}; }
 constexpr Range above_zero(double max) { return {0, max, true}; }
 
+/// The name, unit, valid range and documentation of one scene parameter.
 struct Key {
     std::string_view name{};
     std::string_view unit{};

@@ -7,6 +7,7 @@
 
 namespace undine {
 
+/// The time that the launches under one stage name have taken.
 struct StageTime {
     std::string stage;
     double seconds = 0;

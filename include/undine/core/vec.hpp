@@ -10,10 +10,10 @@ namespace undine {
 /// A point or direction in scene coordinates.
 using Vector = std::array<double, 3>;
 
-namespace detail {
-
 template <class T> using Vec3 = std::array<T, 3>;
 using Int3 = Vec3<int>;
+
+namespace math {
 
 template <class T> UNDINE_HD constexpr Vec3<T> operator+(const Vec3<T>& a, const Vec3<T>& b) {
     return {a[0] + b[0], a[1] + b[1], a[2] + b[2]};
@@ -46,17 +46,25 @@ template <class T> UNDINE_HD constexpr Vec3<T> along(int axis, T size) {
     return {axis == 0 ? size : T(0), axis == 1 ? size : T(0), axis == 2 ? size : T(0)};
 }
 
+} // namespace math
+
+namespace detail {
+
+using math::operator+, math::operator-, math::operator*, math::along, math::convert, math::cross,
+    math::dot, math::length;
+
 /// The axis of the component that is largest in size; the first, if several are.
 template <class T> UNDINE_HD int dominant_axis(const Vec3<T>& a) {
     const int axis = abs(a[1]) > abs(a[0]) ? 1 : 0;
     return abs(a[2]) > abs(a[axis]) ? 2 : axis;
 }
 
-/// Entry `index` of a cube with `side` entries to an edge, x fastest.
+/// The coordinates of entry `index` in a cube with `side` entries to an edge, x fastest.
 UNDINE_HD constexpr Int3 cube_coordinates(int index, int side) {
     return {index % side, index / side % side, index / (side * side)};
 }
 
+/// The inverse of `cube_coordinates`.
 UNDINE_HD constexpr int cube_index(const Int3& at, int side) {
     return at[0] + side * (at[1] + side * at[2]);
 }

@@ -1,27 +1,37 @@
-// Spreads face values outwards, a layer at a time, and never through a wall.
+// Extrapolates face values outwards, a layer at a time, and never through a wall. In each layer, an
+// unknown face f takes the mean of the known faces among its six neighbours of the same
+// orientation:
 //
-// An exact zero means "not known". That needs no second field, and is what the empty brick holds.
+//   u[f] = Σ u[g] / (number of such g)
+//
+// An exact zero means "unknown". That needs no separate mask, and is what the empty brick holds.
 #pragma once
 
-#include <undine/grid/field.hpp>
+#include <undine/grid/scratch_pool.hpp>
 
-namespace undine::detail {
+namespace undine {
 
-// A face's aperture is its open share, or one of these two.
+namespace detail {
 
-/// At a domain's wall, or on a link that a thin wall cuts. Nothing crosses it.
+// A face's aperture is the fraction of its area that is open, or one of these two values.
+
+/// The aperture of a face at a domain's wall, or on a link that a thin wall cuts. Nothing crosses
+/// it.
 inline constexpr int blocked_face = 0;
-/// Inside a thick collider. It carries no flow, but takes values from the liquid beside it.
+/// The aperture of a face inside a thick collider. It carries no flow, but takes extrapolated
+/// values from the liquid beside it.
 inline constexpr int buried_face = -1;
 
-/// `value` where `is_known`, with a known zero replaced by a speed too small to matter.
+/// `value` where `is_known`, and zero elsewhere. A known zero becomes a negligible nonzero speed,
+/// so that it is not taken for unknown.
 template <class Lane, class Mask>
 UNDINE_HD Lane known_where(const Mask& is_known, const Lane& value) {
     const Lane zero = lanes<Lane>(0);
     return select(is_known, select(value == zero, lanes<Lane>(1e-15), value), zero);
 }
 
-/// A field on one of a cell's six sides; or the cell's own value, where a wall is in between.
+/// A field's value in the neighbour on one of a cell's six sides, or the cell's own value if the
+/// face between them is blocked.
 template <class Site, class Real>
 UNDINE_HD LaneOf<Site> beside_or_own(const Site& site, const Vec3<const Real*>& aperture,
                                      const Real* field, int side) {
@@ -29,7 +39,7 @@ UNDINE_HD LaneOf<Site> beside_or_own(const Site& site, const Vec3<const Real*>& 
                   site.load(field, side / 2, side % 2), site.load(field));
 }
 
-/// Twice the slope along an axis, per cell.
+/// The central difference of a field along an axis, which is twice its slope per cell.
 template <class Site, class Real>
 UNDINE_HD LaneOf<Site> rise_across(const Site& site, const Vec3<const Real*>& aperture,
                                    const Real* field, int axis) {
@@ -37,11 +47,13 @@ UNDINE_HD LaneOf<Site> rise_across(const Site& site, const Vec3<const Real*>& ap
            beside_or_own(site, aperture, field, 2 * axis);
 }
 
-/// Each cell takes half of its value from its six neighbours.
+/// One smoothing pass: the mean of a cell's value and the average of its six neighbours.
 template <class Real> struct SmoothCells {
     Vec3<const Real*> aperture;
     const Real* from;
     Real* to;
+
+    [[nodiscard]] auto halo() const { return std::tie(aperture, from); }
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         auto sum = lanes<LaneOf<Site>>(6) * site.load(from);
@@ -53,10 +65,13 @@ template <class Real> struct SmoothCells {
     }
 };
 
+/// Fills each unknown, unblocked face that has a known neighbour, and copies the others.
 template <class Real> struct ExtrapolateLayer {
     Vec3<const Real*> aperture;
     Vec3<const Real*> from;
     Vec3<Real*> to;
+
+    [[nodiscard]] auto halo() const { return std::tie(aperture, from); }
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
@@ -86,15 +101,22 @@ template <class Real> struct ExtrapolateLayer {
     }
 };
 
+} // namespace detail
+
+/// Extends `faces` by `layers` cells: each pass gives every unknown face, which holds exactly zero,
+/// the mean of its known neighbours. Values do not cross or enter a face whose `aperture` is zero.
+/// `bricks` must be all the active bricks, and `faces` may exchange its memory with arrays of
+/// `pool`.
 template <class C>
-void extrapolate(BackendOf<C>& backend, StageName stage, const BricksOf<C>& bricks,
-                 const Vec3<const RealOf<C>*>& aperture, FaceFields<C>& faces,
-                 FaceFields<C>& scratch, int layers) {
+void extrapolate(BackendOf<C>& backend, ScratchPool<C>& pool, StageName stage,
+                 const BricksOf<C>& bricks, const Vec3<const RealOf<C>*>& aperture, int layers,
+                 FaceFields<C>& faces) {
+    Lease<C, 3> next = pool.template lease<3>();
     for (int layer = 0; layer < layers; ++layer) {
         backend.template for_cells<RealOf<C>>(
-            stage, bricks, ExtrapolateLayer<RealOf<C>>{aperture, faces.in(), scratch.out()});
-        swap(faces, scratch);
+            stage, bricks, detail::ExtrapolateLayer<RealOf<C>>{aperture, faces.in(), next.out()});
+        swap(faces, next);
     }
 }
 
-} // namespace undine::detail
+} // namespace undine

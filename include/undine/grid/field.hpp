@@ -3,23 +3,35 @@
 
 #include <undine/grid/topology.hpp>
 
-namespace undine::detail {
+namespace undine {
 
+/// One number for each cell, or for each low face along one axis, stored brick after brick. The
+/// first brick is the empty one, and must stay zero.
 template <class C> using Field = Array<C, RealOf<C>>;
 
 /// K fields that belong together, such as the three components of a staggered velocity.
 template <class C, std::size_t K> struct Fields {
+    using Config = C;
+    static constexpr std::size_t components = K;
+
     std::array<Field<C>, K> parts;
 
     [[nodiscard]] Field<C>& operator[](std::size_t k) { return parts[k]; }
     [[nodiscard]] const Field<C>& operator[](std::size_t k) const { return parts[k]; }
 
+    /// Sets the length of each component, without preserving its contents.
     void resize(std::size_t size) {
         for (Field<C>& part : parts) {
             part.resize(size);
         }
     }
 
+    /// Resizes to the length of `other`, without preserving the contents.
+    void resize_like(const Fields& other) { resize(other[0].size()); }
+    /// The number of components in use, which for this type is all of them.
+    [[nodiscard]] static constexpr int count() { return K; }
+
+    /// The components' pointers, for kernels that read them.
     [[nodiscard]] std::array<const RealOf<C>*, K> in() const {
         std::array<const RealOf<C>*, K> pointers{};
         for (std::size_t k = 0; k < K; ++k) {
@@ -28,6 +40,7 @@ template <class C, std::size_t K> struct Fields {
         return pointers;
     }
 
+    /// The components' pointers, for kernels that write them.
     [[nodiscard]] std::array<RealOf<C>*, K> out() {
         std::array<RealOf<C>*, K> pointers{};
         for (std::size_t k = 0; k < K; ++k) {
@@ -39,14 +52,18 @@ template <class C, std::size_t K> struct Fields {
     friend void swap(Fields& a, Fields& b) noexcept { a.parts.swap(b.parts); }
 };
 
+/// A staggered vector: component k lives on each cell's low face along axis k.
 template <class C> using FaceFields = Fields<C, 3>;
 
-/// A face field on one of a cell's six sides: low x, high x, low y, and so on.
+/// A face field on one of a cell's six sides, which are numbered low x, high x, low y, and so on.
+/// The high sides are neighbour reads, so the kernel's `halo()` must list `faces`.
 template <class Site, class Pointer>
 UNDINE_HD LaneOf<Site> on_side(const Site& site, const Vec3<Pointer>& faces, int side) {
     const int axis = side / 2;
     return side % 2 == 0 ? site.load(faces[axis]) : site.load(faces[axis], axis, 1);
 }
+
+namespace detail {
 
 template <class Real, std::size_t K> struct ClearCells {
     std::array<Real*, K> fields;
@@ -71,9 +88,12 @@ template <class Real> struct AddFaces {
     }
 };
 
+/// Averages each component of a staggered vector from a cell's two faces to its centre.
 template <class Real> struct AverageToCentres {
     Vec3<const Real*> faces;
     Vec3<Real*> centres;
+
+    [[nodiscard]] auto halo() const { return std::tie(faces); }
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         UNDINE_UNROLL
@@ -84,29 +104,44 @@ template <class Real> struct AverageToCentres {
     }
 };
 
-/// The cells of the visited bricks, one at a time.
+/// The field index of the `i`-th cell of the visited bricks.
 template <int N> UNDINE_HD int visited_cell(const Bricks<N>& bricks, std::size_t i) {
     return bricks.visit(static_cast<int>(i / Bricks<N>::cells)) * Bricks<N>::cells +
            static_cast<int>(i % Bricks<N>::cells);
 }
 
+} // namespace detail
+
+/// One cell of an active brick, as `for_each_cell` passes it to a kernel.
 template <int N> struct CellAt {
     const Bricks<N>& bricks;
-    int index;
+    int index; ///< The cell's index in any field.
 
+    /// The index of the cell's brick.
     [[nodiscard]] UNDINE_HD int brick() const { return index / Bricks<N>::cells; }
+    /// The cell's coordinates within its brick.
     [[nodiscard]] UNDINE_HD Int3 local() const {
-        return cube_coordinates(index % Bricks<N>::cells, N);
+        return detail::cube_coordinates(index % Bricks<N>::cells, N);
     }
-    [[nodiscard]] UNDINE_HD Int3 global() const { return bricks.first_cell(brick()) + local(); }
+    /// The cell's coordinates in the domain.
+    [[nodiscard]] UNDINE_HD Int3 global() const {
+        using math::operator+;
+        return bricks.first_cell(brick()) + local();
+    }
+    /// The field index of the neighbour at the low (0) or high (1) end of an axis. An inactive
+    /// neighbour lies in the empty brick.
     [[nodiscard]] UNDINE_HD int beside(int axis, int end) const {
         return bricks.beside(index, local(), axis, end);
     }
-    /// In cells from the domain's low corner: the middle of a low face, or with axis 3 the centre.
+    /// The centre of the cell's low face along `axis`, or by default the cell's own centre, in
+    /// cells from the domain's low corner.
     [[nodiscard]] UNDINE_HD Vector point(int axis = 3) const {
+        using namespace math; // NOLINT(google-build-using-namespace)
         return convert<double>(global()) + Vector{0.5, 0.5, 0.5} - along(axis, 0.5);
     }
 };
+
+namespace detail {
 
 template <int N, class Kernel> struct EachCell {
     Bricks<N> bricks;
@@ -117,25 +152,15 @@ template <int N, class Kernel> struct EachCell {
     }
 };
 
-/// For work that lanes would not speed up: `kernel(cell)`.
-template <class Backend, int N, class Kernel>
+} // namespace detail
+
+/// Calls `kernel(cell)` with a `CellAt` for every cell of `bricks`, in parallel. It suits scalar
+/// work that SIMD lanes would not speed up.
+template <BackendType Backend, int N, KernelOf<const CellAt<N>&> Kernel>
 void for_each_cell(Backend& backend, StageName stage, const Bricks<N>& bricks,
                    const Kernel& kernel) {
     backend.map(stage, std::size_t{Bricks<N>::cells} * bricks.count,
-                EachCell<N, Kernel>{bricks, kernel});
+                detail::EachCell<N, Kernel>{bricks, kernel});
 }
 
-/// Moves a field to a new topology. Bricks that are new get the empty brick's zeros.
-template <class C> struct CarryCells {
-    const int* former_brick;
-    const RealOf<C>* from;
-    RealOf<C>* to;
-
-    template <class Site> UNDINE_HD void operator()(const Site& site) const {
-        const std::ptrdiff_t moved = former_brick[site.brick()] - site.brick();
-        site.store(to,
-                   LaneTraits<LaneOf<Site>>::load(from + (site.index() + moved * C::brick_cells)));
-    }
-};
-
-} // namespace undine::detail
+} // namespace undine

@@ -1,13 +1,22 @@
-// Trilinear stencils on the staggered grid.
+// Trilinear interpolation on the staggered grid:
+//
+//   q(x) = Σ w_c q_c over the 8 corners c,    w_c = Π (f_k if c is high along k, else 1 − f_k),
+//
+// where f is the point's offset from the stencil's low node. Positions are in cells from a brick's
+// low corner, and gradients are per cell.
 #pragma once
 
 #include <undine/backend/transfer.hpp>
-#include <undine/scene/grid_spec.hpp>
+#include <undine/grid/grid_spec.hpp>
 
 namespace undine::detail {
 
-/// Nodes 0, 1 and 2 are the faces across those axes; these are the cells' centres.
+/// The value of a `nodes` argument that selects cell centres. The values 0, 1 and 2 select the
+/// faces normal to those axes.
 inline constexpr int cell_centres = 3;
+
+/// The distance, in cells, that is left between a wall and a particle that has hit it.
+inline constexpr double contact_gap = 0.01;
 
 /// The domain's sides in one brick's coordinates. Where there is no wall a limit is far away.
 template <class Real> struct BrickLimits {
@@ -38,6 +47,7 @@ UNDINE_HD BrickLimits<Real> limits_of(const GridSpec& grid, const Int3& first_ce
     return limits;
 }
 
+/// The stencil around a position, on the faces or centres that `nodes` selects.
 template <class Lane>
 UNDINE_HD Stencil<Lane> stencil_at(const Vec3<Lane>& position, int nodes,
                                    const BrickLimits<ScalarOf<Lane>>& limits) {
@@ -55,13 +65,14 @@ UNDINE_HD Stencil<Lane> stencil_at(const Vec3<Lane>& position, int nodes,
     return stencil;
 }
 
+/// An interpolated value and its gradient.
 template <class Lane> struct Sample {
     Lane value;
     Vec3<Lane> gradient; ///< Per cell.
 };
 
-/// Trilinear interpolation is one axis at a time. This is the sample between two others, which
-/// have been interpolated along the axes before `Axis`.
+/// Interpolates along `Axis` between two samples that have already been interpolated along the
+/// lower axes.
 template <int Axis, class Lane>
 UNDINE_HD Sample<Lane> between(const Sample<Lane>& low, const Sample<Lane>& high,
                                const Vec3<Lane>& fraction) {
@@ -87,8 +98,8 @@ UNDINE_HD Sample<Lane> interpolate(const Corners<Lane>& corners, const Vec3<Lane
     return between<2>(side(0), side(4), fraction);
 }
 
-/// Both fields of a tile's pair. Each edge is used up before the next is read, so that lanes stay
-/// in registers.
+/// Interpolates both fields of a gather tile's pair. Each edge is consumed before the next is read,
+/// so that lanes stay in registers.
 template <class Tile, class Place, class Lane>
 UNDINE_HD std::array<Sample<Lane>, 2>
 interpolate_pair(const Tile& tile, int pair, const Place& place, const Vec3<Lane>& fraction) {

@@ -1,11 +1,13 @@
-// Which bricks exist, and who neighbours whom.
+// Which bricks are active, and which of them are adjacent.
 #pragma once
 
 #include <undine/backend/backend.hpp>
 
-namespace undine::detail {
+namespace undine {
 
-/// Finds bricks by their coordinates. A view.
+namespace detail {
+
+/// A non-owning view that finds bricks by their coordinates, through a binary search of their keys.
 struct BrickIndex {
     const BrickKey* keys = nullptr;
     int count = 0; ///< Without the empty brick.
@@ -20,7 +22,7 @@ struct BrickIndex {
         return brick;
     }
 
-    /// The empty brick, 0, if there is no such brick.
+    /// The index of the brick with this key, or 0, the empty brick, if it is not active.
     [[nodiscard]] UNDINE_HD int find(BrickKey key) const {
         int low = 0;
         int high = count;
@@ -40,7 +42,7 @@ struct BrickIndex {
     }
 };
 
-/// Entry `slot` of the 3³ about something, as an offset from it.
+/// The offset from the centre of entry `slot` in a 3³ neighbourhood. `around_slot` is the inverse.
 UNDINE_HD constexpr Int3 around_offset(int slot) {
     return cube_coordinates(slot, 3) - Int3{1, 1, 1};
 }
@@ -48,6 +50,7 @@ UNDINE_HD constexpr int around_slot(const Int3& offset) {
     return cube_index(offset + Int3{1, 1, 1}, 3);
 }
 
+/// Copies the keys, and puts the empty brick's in front of them.
 struct CopyKeys {
     const BrickKey* from;
     BrickKey* to;
@@ -57,6 +60,7 @@ struct CopyKeys {
     }
 };
 
+/// Finds the 3³ neighbourhood of each brick.
 struct FindAround {
     BrickIndex index;
     int* around;
@@ -68,6 +72,7 @@ struct FindAround {
     }
 };
 
+/// Computes each brick's `BrickLinks`.
 template <int N> struct LinkBricks {
     Bricks<N> bricks;
     Int3 period_cells;
@@ -103,29 +108,39 @@ struct FindFormerBricks {
     }
 };
 
+} // namespace detail
+
+/// A set of bricks with its adjacency tables. The bricks are numbered from 1 in the order of their
+/// keys, and brick 0 is the empty one.
 template <class C> class Topology {
 public:
-    /// `keys` ascend. `period_cells` is 0 along an axis that is not periodic.
-    void assign(BackendOf<C>& backend, StageName stage, const Array<C, BrickKey>& keys,
+    /// Replaces the bricks with those of `keys`, which must ascend. `period_cells` is the domain's
+    /// length in cells along each periodic axis, and 0 along the others.
+    void assign(BackendOf<C>& backend, StageName stage, const Array<C, detail::BrickKey>& keys,
                 const Int3& period_cells) {
         const std::size_t slots = keys.size() + 1;
         period_cells_ = period_cells;
         keys_.resize(slots);
         links_.resize(slots);
         around_.resize(27 * slots);
-        backend.map(stage, slots, CopyKeys{keys.data(), keys_.data()});
-        backend.map(stage, 27 * slots, FindAround{index(), around_.data()});
-        backend.map(stage, slots, LinkBricks<C::brick_size>{bricks(), period_cells, links_.data()});
+        backend.map(stage, slots, detail::CopyKeys{keys.data(), keys_.data()});
+        backend.map(stage, 27 * slots, detail::FindAround{index(), around_.data()});
+        backend.map(stage, slots,
+                    detail::LinkBricks<C::brick_size>{bricks(), period_cells, links_.data()});
     }
 
+    /// The number of bricks, without the empty one.
     [[nodiscard]] int count() const { return std::max(static_cast<int>(keys_.size()) - 1, 0); }
-    /// The length of a field, with the empty brick.
+    /// The number of values in a field, including the empty brick's.
     [[nodiscard]] std::size_t field_size() const {
         return (std::size_t{1} + count()) * C::brick_cells;
     }
+    /// The period in cells, or 0 along an axis that is not periodic.
     [[nodiscard]] const Int3& period_cells() const { return period_cells_; }
 
-    [[nodiscard]] BrickIndex index() const { return {keys_.data(), count(), period()}; }
+    /// A view that finds bricks by their coordinates. It is valid until the next `assign`.
+    [[nodiscard]] detail::BrickIndex index() const { return {keys_.data(), count(), period()}; }
+    /// A view of all the bricks, for launches. It is valid until the next `assign`.
     [[nodiscard]] BricksOf<C> bricks() const {
         return {keys_.data(), links_.data(), around_.data(), nullptr, count(), period()};
     }
@@ -139,11 +154,13 @@ private:
         return bricks;
     }
 
-    Array<C, BrickKey> keys_;
-    Array<C, BrickLinks> links_;
+    Array<C, detail::BrickKey> keys_;
+    Array<C, detail::BrickLinks> links_;
     Array<C, int> around_;
     Int3 period_cells_{};
 };
+
+namespace detail {
 
 /// A topology that remembers where each brick was before its last change.
 template <class C> class ChangingTopology : public Topology<C> {
@@ -157,7 +174,7 @@ public:
                     FindFormerBricks{former_.index(), this->index().keys, former_brick_.data()});
     }
 
-    /// For each brick, its former place, or 0 if it is new.
+    /// For each brick, its index before the last change, or 0 if it is new.
     [[nodiscard]] const int* former_brick() const { return former_brick_.data(); }
 
 private:
@@ -165,4 +182,5 @@ private:
     Array<C, int> former_brick_;
 };
 
-} // namespace undine::detail
+} // namespace detail
+} // namespace undine

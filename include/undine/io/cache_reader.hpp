@@ -1,15 +1,26 @@
 // Reads a cache folder, finished or still being baked.
 #pragma once
 
-#include <undine/io/field_file.hpp>
-#include <undine/io/json_document.hpp>
-#include <undine/io/manifest.hpp>
-#include <undine/io/probe_table.hpp>
-#include <undine/io/whitewater_file.hpp>
+#include <undine/io/cache/field_file.hpp>
+#include <undine/io/cache/manifest.hpp>
+#include <undine/io/cache/probe_table.hpp>
+#include <undine/io/cache/whitewater_file.hpp>
+#include <undine/io/scene/json_document.hpp>
 
 #include <nlohmann/json.hpp>
 
 namespace undine {
+namespace detail {
+
+/// Turns each floating body into an ordinary collider, which only its keyframes move.
+inline Scene without_floating(Scene scene) {
+    if (has_floating_body(scene)) {
+        std::ranges::for_each(scene.collider, stop_floating);
+    }
+    return scene;
+}
+
+} // namespace detail
 
 /// Each call reads the folder afresh, and throws a FileError that names a missing or damaged file.
 class CacheReader {
@@ -73,8 +84,7 @@ public:
                 }
             }
         }
-        std::ranges::for_each(scene.collider, detail::stop_floating);
-        return scene;
+        return detail::without_floating(std::move(scene));
     }
 
     /// The frames that are there now, in order.
@@ -84,7 +94,7 @@ public:
         return detail::read_frame_file(detail::frame_path(folder_, frame), frame);
     }
 
-    /// As it was last meshed.
+    /// Reads a frame's surface, as it was last meshed.
     [[nodiscard]] SurfaceMesh read_surface(int frame) const {
         const std::filesystem::path path = detail::surface_path(folder_, frame);
         return detail::SurfaceReader(detail::read_file(path), path).mesh();
@@ -109,7 +119,7 @@ public:
         return {file.centres(), detail::component_count(field), file.values(field)};
     }
 
-    /// Whether it holds any. This reads no file.
+    /// Whether a frame has grid fields. This reads no file.
     [[nodiscard]] bool has_fields(int frame) const {
         return detail::has_fields_file(folder_, frame, manifest_.first_frame_with_fields());
     }
@@ -119,7 +129,7 @@ public:
         const std::filesystem::path path = folder_ / detail::stats_name;
         const std::string bytes = detail::read_file(path);
         nlohmann::json rows = nlohmann::json::array();
-        for (const std::string_view line : detail::whole_lines(bytes)) {
+        for (const std::string_view line : detail::complete_lines(bytes)) {
             rows.push_back(detail::parse_json_row(line));
             if (!rows.back().is_object()) {
                 throw detail::damaged(path,
@@ -134,7 +144,8 @@ public:
     }
 
 private:
-    /// Of one of a scene's colliders, among those that a frame was baked with; or beyond them.
+    /// Maps the index of a collider in `scene` to its index in the scene that `frame` was baked
+    /// with. The result is past the end if that scene lacks the collider.
     [[nodiscard]] std::size_t index_at(int frame, const Scene& scene, std::size_t index) const {
         const auto earlier = std::ranges::find_if(
             manifest_.earlier_scenes, [&](const auto& one) { return frame <= one.last_frame; });

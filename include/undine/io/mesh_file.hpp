@@ -5,7 +5,7 @@
 #include <undine/io/mesh/obj.hpp>
 #include <undine/io/mesh/ply.hpp>
 #include <undine/io/mesh/stl.hpp>
-#include <undine/io/spelling.hpp>
+#include <undine/io/scene/spelling.hpp>
 
 namespace undine {
 namespace detail {

@@ -1,15 +1,15 @@
 // Scene files, in TOML or in JSON of the same shape.
 #pragma once
 
-#include <undine/io/json_document.hpp>
-#include <undine/io/scene_assets.hpp>
-#include <undine/io/scene_decoder.hpp>
-#include <undine/io/scene_json.hpp>
+#include <undine/io/scene/assets.hpp>
+#include <undine/io/scene/decoder.hpp>
+#include <undine/io/scene/encoder.hpp>
+#include <undine/io/scene/json_document.hpp>
 
 #if defined(UNDINE_DEFINE_SHARED_IO)
-#include <undine/io/encoding.hpp>
-#include <undine/io/overrides.hpp>
-#include <undine/io/toml_document.hpp>
+#include <undine/io/files/encoding.hpp>
+#include <undine/io/scene/overrides.hpp>
+#include <undine/io/scene/toml_document.hpp>
 #endif
 
 namespace undine {
@@ -28,7 +28,8 @@ UNDINE_SHARED_IO DecodedScene parse_scene(std::string_view bytes, const std::fil
 UNDINE_SHARED_IO DecodedScene parse_scene(std::string_view bytes, const std::filesystem::path& file,
                                           const std::vector<std::string>& overrides) {
     const std::string name = file.string();
-    const std::string source = with_habits_mended(with_plain_lines(decode_text(bytes, file)));
+    const std::string source =
+        with_syntax_normalised(with_line_endings_normalised(decode_text(bytes, file)));
     Node root = has_json_extension(file) ? parse_json(source, name) : parse_toml(source, name);
     if (root.kind != Node::Kind::table) {
         throw SceneError({}, "must hold one object, in braces", name);

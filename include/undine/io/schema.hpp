@@ -2,7 +2,7 @@
 #pragma once
 
 #include <undine/core/version.hpp>
-#include <undine/io/scene_json.hpp>
+#include <undine/io/scene/encoder.hpp>
 
 namespace undine {
 namespace detail {

@@ -1,4 +1,4 @@
-// Pictures, as brightness.
+// Reads picture files as greyscale textures.
 #pragma once
 
 #include <undine/io/mesh/polygons.hpp>
@@ -22,8 +22,8 @@ namespace undine {
 namespace detail {
 
 /// The decoder allocates whatever the header claims.
-inline void require_room_for_pixels(const GreyImage& image, std::size_t bytes,
-                                    const std::filesystem::path& path) {
+inline void require_plausible_pixel_count(const GreyImage& image, std::size_t bytes,
+                                          const std::filesystem::path& path) {
     // Deflate packs at most 1032 bytes into one, each of at most 8 pixels. JPEG packs fewer.
     constexpr std::uint64_t most_pixels_in_byte = std::uint64_t{1032} * 8;
     const std::uint64_t pixels = static_cast<std::uint64_t>(image.width) * image.height;
@@ -44,7 +44,7 @@ inline GreyImage decode_texture(std::string_view bytes, const std::filesystem::p
     const auto* data = static_cast<const stbi_uc*>(static_cast<const void*>(bytes.data()));
     const auto size = static_cast<int>(bytes.size());
     if (stbi_info_from_memory(data, size, &image.width, &image.height, &channels) != 0) {
-        require_room_for_pixels(image, bytes.size(), path);
+        require_plausible_pixel_count(image, bytes.size(), path);
     }
     errno = 0;
     const std::unique_ptr<stbi_us, void (*)(void*)> pixels(

@@ -1,4 +1,5 @@
-// Eigen's sparse Cholesky factorisation, behind a function.
+// Eigen's sparse Cholesky (LDLᵀ) factorisation of a symmetric matrix, behind a type-erased
+// function, so that only one source file has to compile it.
 #pragma once
 
 #include <undine/core/portable.hpp>
@@ -20,10 +21,12 @@ struct MatrixEntry {
     double value;
 };
 
-/// Replaces a right-hand side by its solution, or leaves it if the matrix could not be factorised.
+/// Overwrites a right-hand side with the solution, or leaves it unchanged if the factorisation
+/// failed.
 using Inverse = std::function<void(std::span<double>)>;
 
-/// `lower` is the lower triangle of a symmetric matrix. Entries at one place add up.
+/// Factorises a symmetric matrix of `size` rows, given its lower triangle. Duplicate entries are
+/// added.
 UNDINE_SHARED Inverse factorise(int size, const std::vector<MatrixEntry>& lower);
 
 #if defined(UNDINE_DEFINE_SHARED)

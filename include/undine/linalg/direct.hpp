@@ -6,12 +6,13 @@
 
 namespace undine::detail {
 
-/// It takes a preconditioner's place, so PCG checks its answer, usually after one iteration.
+/// Applies the exact inverse. It serves as PCG's preconditioner, so that PCG checks its answer,
+/// usually after one iteration.
 template <class C> class DirectSolve {
 public:
     DirectSolve(const BricksOf<C>& bricks, const Poisson<C>& poisson) {
         const auto matrix = poisson.view();
-        std::vector<int> row_of(poisson.leak.size());
+        std::vector<int> row_of(poisson.dirichlet.size());
         for (std::size_t i = 0; i < std::size_t{C::brick_cells} * bricks.count; ++i) {
             if (const int cell = visited_cell(bricks, i); matrix.inverse_diagonals[cell] > 0) {
                 row_of[cell] = static_cast<int>(cells_.size());

@@ -11,33 +11,37 @@
 
 namespace undine::detail {
 
-/// Only the CPU can be `exact`, which factorises the system.
+/// `exact_poisson` factorises the system, and only the CPU supports it.
 enum class SystemKind : std::uint8_t { poisson, exact_poisson, stress, stokes };
 
-/// All pointers are into the memory of the backend that is to solve it.
+/// A linear system as plain arrays. All pointers are into the memory of the backend that is to
+/// solve it.
 struct DoubleSystem {
     SystemKind kind = SystemKind::poisson;
-    StokesSetUp options{};          ///< A Poisson system needs only their `pressure`.
+    StokesSetUp options{};          ///< A Poisson system uses only `options.pressure`.
     const BrickKey* keys = nullptr; ///< Without the empty brick's.
     int brick_count = 0;
     Int3 period_cells{};
-    /// Those of `fields_of` its operator, then the right-hand side's. Those of a `Constraint` last.
+    /// The operator's fields, in the order of `fields_of_poisson` or `fields_of_stress`, then the
+    /// right-hand side's, and last those of a `Constraint`.
     std::vector<const double*> fields{};
-    std::vector<double*> x{};
+    std::vector<double*> x{}; ///< Receives each component of the solution.
 };
 
 auto fields_of_poisson(auto& matrix) {
-    return std::vector{&matrix.coupling[0], &matrix.coupling[1], &matrix.coupling[2], &matrix.leak};
+    return std::vector{&matrix.coupling[0], &matrix.coupling[1], &matrix.coupling[2],
+                       &matrix.dirichlet};
 }
 
 auto fields_of_stress(auto& matrix) {
     std::vector fields{&matrix.cell};
-    for (auto* faces : {&matrix.edge, &matrix.mass, &matrix.leak}) {
+    for (auto* faces : {&matrix.edge, &matrix.mass, &matrix.dirichlet}) {
         fields.insert(fields.end(), {&(*faces)[0], &(*faces)[1], &(*faces)[2]});
     }
     return fields;
 }
 
+/// Copies a `DoubleSystem` into a solver of its own, and solves it.
 template <class C> class DoubleSolve {
 public:
     explicit DoubleSolve(const DoubleSystem& system) : system_(&system) {
@@ -52,8 +56,8 @@ public:
         Fields<C, 1> x;
         solver.matrix().resize(topology_.field_size());
         x.resize(topology_.field_size());
-        take(fields_of_poisson(solver.matrix()));
-        take({&b[0]});
+        read_inputs(fields_of_poisson(solver.matrix()));
+        read_inputs({&b[0]});
         solver.set_up(backend_, stage, topology_, system_->options.pressure);
         const auto solve = [&] {
 #if !defined(__CUDACC__)
@@ -67,7 +71,7 @@ public:
             return solver.solve(backend_, {stage, &b, &x, limits});
         };
         const SolveResult result = solve();
-        give(x[0], 0);
+        write_solution(x[0], 0);
         return result;
     }
 
@@ -80,10 +84,10 @@ public:
         Field<C> level_set;
         Constraint<double> constraint;
         matrix.resize(topology_.field_size());
-        take(fields_of_stress(matrix));
-        take({&b[0], &b[1], &b[2]});
+        read_inputs(fields_of_stress(matrix));
+        read_inputs({&b[0], &b[1], &b[2]});
         if (system_->kind == SystemKind::stokes) {
-            take({&b[3], &aperture[0], &aperture[1], &aperture[2], &level_set});
+            read_inputs({&b[3], &aperture[0], &aperture[1], &aperture[2], &level_set});
             constraint = {aperture.in(), level_set.data()};
         }
         matrix.finish(backend_, stage, topology_.bricks(), matrix.mass.in(),
@@ -91,7 +95,7 @@ public:
         solver.set_up(backend_, topology_, constraint, system_->options);
         const SolveResult result = solver.solve(backend_, b, x, limits);
         for (int k = 0; k < b.count(); ++k) {
-            give(x[k], k);
+            write_solution(x[k], k);
         }
         return result;
     }
@@ -99,23 +103,26 @@ public:
 private:
     static constexpr StageName stage = "retry";
 
-    void take(const std::vector<Field<C>*>& fields) {
+    /// Copies the next of the system's input fields into `fields`.
+    void read_inputs(const std::vector<Field<C>*>& fields) {
         for (Field<C>* field : fields) {
-            copy_items(backend_, stage, system_->fields[taken_++], topology_.field_size(), *field);
+            copy_items(backend_, stage, system_->fields[next_input_++], topology_.field_size(),
+                       *field);
         }
     }
 
-    void give(const Field<C>& x, int k) {
+    /// Copies component `k` of the solution to the system's output.
+    void write_solution(const Field<C>& x, int k) {
         backend_.map(stage, x.size(), ConvertItems<double, double>{x.data(), system_->x[k]});
     }
 
     const DoubleSystem* system_;
     BackendOf<C> backend_;
     Topology<C> topology_;
-    std::size_t taken_ = 0;
+    std::size_t next_input_ = 0;
 };
 
-/// Starts from zero.
+/// Solves the system from a zero initial guess.
 template <class Backend, int N>
 SolveResult solve_in_double(const DoubleSystem& system, const SolveLimits& limits) {
     DoubleSolve<Config<double, Backend, N>> solve(system);

@@ -1,13 +1,16 @@
-// The coarser and coarser grids of a multigrid solve. A coarse cell is 2³ finer ones.
+// The grids of a multigrid solve. A cell of each level covers 2³ cells of the next finer one, and
+// level 0 is the finest.
 #pragma once
 
 #include <undine/grid/field.hpp>
 
 #include <deque>
 
-namespace undine::detail {
+namespace undine {
 
-/// How a level's bricks relate to those of the level below it. A view.
+namespace detail {
+
+/// A non-owning view of how a level's bricks relate to those of the next finer level.
 template <int N> struct Coarsening {
     const int* children = nullptr; ///< 2³ for each coarse brick; the empty brick where none is.
     const int* parent = nullptr;   ///< For each fine brick that is visited.
@@ -22,7 +25,8 @@ template <int N> struct Coarsening {
                2 * cube_index({cell[0] % half, cell[1] % half, cell[2] % half}, N);
     }
 
-    /// The sum over each cell's children; or, given an axis, over the four on its low side.
+    /// The sum over each coarse cell's eight children; or, given an axis, over the four on its low
+    /// side.
     template <class Site, class Real>
     [[nodiscard]] UNDINE_HD LaneOf<Site> sum_children(const Site& site, const Real* fine,
                                                       int low_along = -1) const {
@@ -39,6 +43,7 @@ template <int N> struct Coarsening {
         });
     }
 
+    /// The value of the coarse cell that contains each fine cell.
     template <class Site, class Real>
     [[nodiscard]] UNDINE_HD LaneOf<Site> parent_value(const Site& site, const Real* coarse) const {
         const Int3 brick = coordinates_of(fine_keys[site.brick()]);
@@ -52,9 +57,10 @@ template <int N> struct Coarsening {
     }
 };
 
+/// Stores the key of each fine brick's parent, or `no_key` if the brick is not in use.
 struct ParentKeys {
     const BrickKey* keys;
-    const int* in_use; ///< Null if all are.
+    const int* in_use; ///< Null if all bricks are in use.
     BrickKey* parents;
 
     UNDINE_HD void operator()(std::size_t brick) const {
@@ -64,7 +70,8 @@ struct ParentKeys {
     }
 };
 
-struct LinkFamilies {
+/// Records the children of each coarse brick, and the parent of each of those children.
+struct LinkParentsAndChildren {
     const BrickKey* fine_keys;
     const std::uint32_t* starts;
     const std::uint32_t* order;
@@ -85,10 +92,16 @@ struct LinkFamilies {
     }
 };
 
+} // namespace detail
+
+/// The topologies of all multigrid levels, and the maps between them.
 template <class C> class Hierarchy {
 public:
-    /// Level 0 is the bricks of `finest` that are `in_use`, which span about `extent` cells.
-    /// `finest` must outlive every use of the hierarchy.
+    /// Builds at least two levels, and more until the coarsest is about three cells across or there
+    /// are `max_levels`. Level 0 is the bricks of `finest` whose entry in `in_use` is nonzero, or
+    /// all of them if `in_use` is null; that array is in backend memory. `extent` is the
+    /// approximate width of the unknowns in cells. `finest` must outlive every use of the
+    /// hierarchy.
     void build(BackendOf<C>& backend, StageName stage, const Topology<C>& finest, const int* in_use,
                int extent, int max_levels) {
         finest_ = &finest;
@@ -102,9 +115,9 @@ public:
             Level& coarse = coarse_[level - 1];
             const std::size_t fine_count = fine.count() + 1;
             parent_keys_.resize(fine_count);
-            backend.map(
-                stage, fine_count,
-                ParentKeys{fine.index().keys, level == 1 ? in_use : nullptr, parent_keys_.data()});
+            backend.map(stage, fine_count,
+                        detail::ParentKeys{fine.index().keys, level == 1 ? in_use : nullptr,
+                                           parent_keys_.data()});
             backend.group(stage, parent_keys_.data(), fine_count, coarse.families);
 
             Int3 period = fine.period_cells();
@@ -114,15 +127,18 @@ public:
             coarse.topology.assign(backend, stage, coarse.families.keys, period);
             coarse.children.resize(8 * (std::size_t{1} + coarse.topology.count()));
             coarse.parent.resize(fine_count);
-            backend.map(stage, coarse.topology.count(),
-                        LinkFamilies{fine.index().keys, coarse.families.starts.data(),
-                                     coarse.families.order.data(), coarse.children.data(),
-                                     coarse.parent.data()});
+            backend.map(
+                stage, coarse.topology.count(),
+                detail::LinkParentsAndChildren{fine.index().keys, coarse.families.starts.data(),
+                                               coarse.families.order.data(), coarse.children.data(),
+                                               coarse.parent.data()});
         }
     }
 
+    /// The number of levels, including the finest.
     [[nodiscard]] int levels() const { return levels_; }
 
+    /// All bricks of a level, which determine the layout of its fields.
     [[nodiscard]] const Topology<C>& topology(int level) const {
         return level == 0 ? *finest_ : coarse_[level - 1].topology;
     }
@@ -137,8 +153,8 @@ public:
         return result;
     }
 
-    /// From level - 1 to `level`.
-    [[nodiscard]] Coarsening<C::brick_size> coarsening(int level) const {
+    /// The map between the finer grid `level - 1` and the coarser grid `level`.
+    [[nodiscard]] detail::Coarsening<C::brick_size> coarsening(int level) const {
         const Level& coarse = coarse_[level - 1];
         return {coarse.children.data(), coarse.parent.data(), topology(level - 1).index().keys};
     }
@@ -149,7 +165,7 @@ private:
 
     struct Level {
         Topology<C> topology;
-        Groups<BackendOf<C>> families;
+        detail::Groups<BackendOf<C>> families;
         Array<C, int> children;
         Array<C, int> parent;
     };
@@ -157,7 +173,7 @@ private:
     const Topology<C>* finest_ = nullptr;
     int levels_ = 0;
     std::deque<Level> coarse_;
-    Array<C, BrickKey> parent_keys_;
+    Array<C, detail::BrickKey> parent_keys_;
 };
 
-} // namespace undine::detail
+} // namespace undine

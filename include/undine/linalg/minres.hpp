@@ -1,51 +1,22 @@
 // Preconditioned MINRES (Paige and Saunders 1975), for symmetric systems that may be indefinite.
 //
-// It watches the residual in the preconditioner's norm. With a good preconditioner that is the
-// error's energy, which stays meaningful where a stiff operator makes the plain norm blind to
-// rigid motion.
+// With a positive definite preconditioner P ≈ A⁻¹, iteration k finds the x in the Krylov space of P
+// A and P b that minimises
+//
+//   ‖r‖ = √(rᵀ P r),    r = b − A x.
+//
+// Convergence is tested in this norm. With a good preconditioner it measures the error's energy,
+// which stays meaningful where a stiff operator makes the Euclidean norm blind to rigid motion.
 #pragma once
 
-#include <undine/linalg/pcg.hpp>
+#include <undine/linalg/operator.hpp>
 
-namespace undine::detail {
+namespace undine {
 
-/// Three components of velocity, and a pressure if the system has one.
-template <class C> struct Flow {
-    FaceFields<C> velocity;
-    Fields<C, 1> pressure;
+namespace detail {
 
-    void resize(std::size_t size, bool with_pressure) {
-        velocity.resize(size);
-        pressure.resize(with_pressure ? size : 0);
-    }
-
-    [[nodiscard]] int count() const { return pressure[0].size() > 0 ? 4 : 3; }
-    [[nodiscard]] Field<C>& operator[](int k) { return k < 3 ? velocity[k] : pressure[0]; }
-
-    [[nodiscard]] std::array<const RealOf<C>*, 4> in() const {
-        return {velocity[0].data(), velocity[1].data(), velocity[2].data(), pressure[0].data()};
-    }
-    [[nodiscard]] std::array<RealOf<C>*, 4> out() {
-        return {velocity[0].data(), velocity[1].data(), velocity[2].data(), pressure[0].data()};
-    }
-};
-
-/// Both members write every cell of the visited bricks, with zeros outside the unknowns.
-template <class C> class SymmetricSystem {
-public:
-    SymmetricSystem() = default;
-    SymmetricSystem(const SymmetricSystem&) = delete;
-    SymmetricSystem(SymmetricSystem&&) = delete;
-    SymmetricSystem& operator=(const SymmetricSystem&) = delete;
-    SymmetricSystem& operator=(SymmetricSystem&&) = delete;
-    virtual ~SymmetricSystem() = default;
-
-    virtual void multiply(BackendOf<C>& backend, const Flow<C>& x, Flow<C>& product) = 0;
-    /// Symmetric and positive definite.
-    virtual void precondition(BackendOf<C>& backend, const Flow<C>& r, Flow<C>& z) = 0;
-};
-
-/// In backend memory. Names follow Elman, Silvester and Wathen (2005), algorithm 6.1.
+/// The recurrence's scalars, which stay in backend memory. Their names follow Elman, Silvester and
+/// Wathen (2005), algorithm 6.1.
 struct MinresScalars {
     double product = 0; ///< The latest dot product.
     double gamma = 0;
@@ -56,6 +27,8 @@ struct MinresScalars {
     std::array<double, 2> sines{};
 };
 
+/// Advances the scalars after a dot product, and stores the coefficients of the next vector update:
+/// the Lanczos recurrence, or the search direction after a Givens rotation.
 template <class Real> struct MinresFactors {
     enum class Step : std::uint8_t { start, lanczos, rotate };
 
@@ -95,15 +68,16 @@ template <class Real> struct MinresFactors {
     }
 };
 
-template <class Real> struct DotFlows {
+/// The dot product of the first `count` components of two vectors.
+template <class Real, std::size_t K = 4> struct MinresDotProduct {
     int count;
-    std::array<const Real*, 4> a;
-    std::array<const Real*, 4> b;
+    std::array<const Real*, K> a;
+    std::array<const Real*, K> b;
 
     template <class Site> UNDINE_HD std::array<LaneOf<Site>, 1> operator()(const Site& site) const {
         auto sum = lanes<LaneOf<Site>>(0);
         UNDINE_UNROLL
-        for (int k = 0; k < 4; ++k) {
+        for (int k = 0; k < static_cast<int>(K); ++k) {
             if (k < count) {
                 sum += site.load(a[k]) * site.load(b[k]);
             }
@@ -112,19 +86,20 @@ template <class Real> struct DotFlows {
     }
 };
 
-/// `older` becomes a weighted sum of `a`, `b` and itself; `x`, if any, takes a step along that.
-template <class Real> struct RecurFlows {
+/// A three-term recurrence with f = `factors`: older ← f₀ a + f₁ b + f₂ older. Unless `x` is null,
+/// it then takes the step x ← x + f₃ older.
+template <class Real, std::size_t K = 4> struct ThreeTermRecurrence {
     int count;
     const Real* factors;
-    std::array<const Real*, 4> a;
-    std::array<const Real*, 4> b;
-    std::array<Real*, 4> older;
-    std::array<Real*, 4> x;
+    std::array<const Real*, K> a;
+    std::array<const Real*, K> b;
+    std::array<Real*, K> older;
+    std::array<Real*, K> x;
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
         UNDINE_UNROLL
-        for (int k = 0; k < 4; ++k) {
+        for (int k = 0; k < static_cast<int>(K); ++k) {
             if (k < count) {
                 const Lane next = Lane(factors[0]) * site.load(a[k]) +
                                   Lane(factors[1]) * site.load(b[k]) +
@@ -139,17 +114,17 @@ template <class Real> struct RecurFlows {
 };
 
 /// to = a + factor * b, where `a` may be null.
-template <class Real> struct AddFlows {
+template <class Real, std::size_t K = 4> struct AddFlows {
     int count;
-    std::array<const Real*, 4> a;
+    std::array<const Real*, K> a;
     Real factor;
-    std::array<const Real*, 4> b;
-    std::array<Real*, 4> to;
+    std::array<const Real*, K> b;
+    std::array<Real*, K> to;
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
         UNDINE_UNROLL
-        for (int k = 0; k < 4; ++k) {
+        for (int k = 0; k < static_cast<int>(K); ++k) {
             if (k < count) {
                 site.store(to[k], (a[k] != nullptr ? site.load(a[k]) : lanes<Lane>(0)) +
                                       Lane(factor) * site.load(b[k]));
@@ -158,21 +133,28 @@ template <class Real> struct AddFlows {
     }
 };
 
-template <class C> class Minres {
+} // namespace detail
+
+/// Solves A x = b for a symmetric matrix, which may be indefinite. The solver reuses its work
+/// vectors from one solve to the next.
+template <FieldVector Values> class Minres {
 public:
+    using C = typename Values::Config;
     using Real = RealOf<C>;
 
-    /// Starts from zero. `stiffness` bounds the operator's condition number: it says how far
-    /// rounding may carry the recurrence's residual from the true one, which is computed afresh
-    /// whenever that could matter.
+    /// Resizes `x`, and solves from a zero initial guess. `b` must be zero outside the unknowns,
+    /// which lie in `bricks`. The result's norms are in the preconditioner's norm. `stiffness`
+    /// bounds the matrix's condition number: it says how far rounding may carry the recurrence's
+    /// residual from the true one, which is recomputed whenever that could matter.
+    template <LinearOperator<Values> Matrix, LinearOperator<Values> Approximation>
     [[nodiscard]] SolveResult solve(BackendOf<C>& backend, StageName stage,
-                                    const BricksOf<C>& bricks, SymmetricSystem<C>& system,
-                                    const Flow<C>& b, Flow<C>& x, const SolveLimits& limits,
-                                    double stiffness) {
+                                    const BricksOf<C>& bricks, Matrix&& matrix,
+                                    Approximation&& preconditioner, const Values& b, Values& x,
+                                    const SolveLimits& limits, double stiffness = 1e5) {
         const int count = b.count();
-        const std::size_t size = b.velocity[0].size();
-        for (Flow<C>* flow : {&v_, &older_v_, &z_, &next_z_, &w_, &older_w_, &x}) {
-            flow->resize(size, count == 4);
+        const std::size_t size = b[0].size();
+        for (Values* flow : {&v_, &older_v_, &z_, &next_z_, &w_, &older_w_, &x}) {
+            flow->resize_like(b);
         }
         for (int k = 0; k < count; ++k) {
             x[k].resize_zeroed(size);
@@ -182,18 +164,19 @@ public:
         const Launcher launcher{backend, stage, bricks, count};
         const double epsilon = std::numeric_limits<Real>::epsilon();
 
-        launcher.cells(AddFlows<Real>{count, {}, 1, b.in(), v_.out()});
-        const double start = restart(launcher, system);
+        launcher.cells(detail::AddFlows<Real, Values::components>{count, {}, 1, b.in(), v_.out()});
+        const double start = restart(launcher, preconditioner);
         const double goal = std::max(limits.tolerance * start, limits.negligible);
-        // What rounding adds to the true residual is too rough to matter, and is not held to this.
+        // The recurrence's residual is driven down to `aim`. The true one need only reach `goal`,
+        // since the error that rounding adds to it is high in frequency and does no harm.
         const double aim = std::min(goal, std::max({limits.tolerance * limits.scale,
                                                     30 * epsilon * start, limits.negligible}));
         SolveResult result{SolveStatus::converged, 0, start, start > goal ? 1.0 : 0.0};
-        StallWatch watch(limits);
+        detail::StallWatch watch(limits);
         for (double last_true = start; !(result.residual_norm <= aim);) {
             if (!std::isfinite(result.residual_norm)) {
-                // Work vectors are multiplied by zero where they do not count, which a NaN
-                // survives.
+                // Discard the work vectors. Their unused entries are masked by multiplying with
+                // zero, which does not clear a NaN.
                 *this = {};
                 result.status = SolveStatus::not_finite;
                 break;
@@ -205,16 +188,19 @@ public:
                 break;
             }
             ++result.iterations;
-            result.residual_norm = iterate(launcher, system, x);
+            result.residual_norm = iterate(launcher, matrix, preconditioner, x);
             const bool checks = result.residual_norm <= aim && epsilon * stiffness * start > goal;
             if (checks) {
-                system.multiply(backend, x, v_);
-                launcher.cells(AddFlows<Real>{count, b.in(), -1, v_.in(), v_.out()});
-                result.residual_norm = restart(launcher, system);
-                // What a whole round could not halve is the rounding of the solution itself.
+                matrix.apply(backend, stage, x, v_);
+                launcher.cells(detail::AddFlows<Real, Values::components>{count, b.in(), -1,
+                                                                          v_.in(), v_.out()});
+                result.residual_norm = restart(launcher, preconditioner);
+                // If a whole restart cycle could not halve the true residual, what remains comes
+                // from rounding the solution itself.
                 result.stopped_at_rounding =
                     result.residual_norm > std::max(goal, 0.5 * last_true) &&
-                    result.residual_norm < std::min(4 * epsilon * sqrt(stiffness), 0.1) * start;
+                    result.residual_norm <
+                        std::min(4 * epsilon * std::sqrt(stiffness), 0.1) * start;
                 last_true = result.residual_norm;
             }
             result.relative_residual = result.residual_norm / start;
@@ -226,7 +212,7 @@ public:
     }
 
 private:
-    using Step = typename MinresFactors<Real>::Step;
+    using Step = typename detail::MinresFactors<Real>::Step;
 
     struct Launcher {
         BackendOf<C>& backend;
@@ -239,45 +225,49 @@ private:
         }
     };
 
-    void dot_then(const Launcher& on, const Flow<C>& a, const Flow<C>& b, Step step) {
-        static_assert(offsetof(MinresScalars, product) == 0);
-        on.backend.template sum_cells<Real>(on.stage, on.bricks,
-                                            reinterpret_cast<double*>(scalars_.data()), // NOLINT
-                                            DotFlows<Real>{on.count, a.in(), b.in()});
-        on.backend.map(on.stage, 1, MinresFactors<Real>{step, scalars_.data(), factors_.data()});
+    /// Computes a · b, and then advances the scalars by `step`.
+    void dot_then(const Launcher& on, const Values& a, const Values& b, Step step) {
+        static_assert(offsetof(detail::MinresScalars, product) == 0);
+        on.backend.template sum_cells<Real>(
+            on.stage, on.bricks,
+            reinterpret_cast<double*>(scalars_.data()), // NOLINT
+            detail::MinresDotProduct<Real, Values::components>{on.count, a.in(), b.in()});
+        on.backend.map(on.stage, 1,
+                       detail::MinresFactors<Real>{step, scalars_.data(), factors_.data()});
     }
 
-    /// From the residual in `v_`, whose norm it returns.
-    double restart(const Launcher& on, SymmetricSystem<C>& system) {
-        system.precondition(on.backend, v_, z_);
+    /// Restarts the Lanczos process from the residual in `v_`, and returns that residual's norm.
+    double restart(const Launcher& on, auto& preconditioner) {
+        preconditioner.apply(on.backend, on.stage, v_, z_);
         dot_then(on, v_, z_, Step::start);
         return scalars_.read().eta;
     }
 
-    double iterate(const Launcher& on, SymmetricSystem<C>& system, Flow<C>& x) {
-        Flow<C>& product = next_z_;
-        system.multiply(on.backend, z_, product);
+    /// Runs one iteration, and returns the recurrence's estimate of the residual's norm.
+    double iterate(const Launcher& on, auto& matrix, auto& preconditioner, Values& x) {
+        Values& product = next_z_;
+        matrix.apply(on.backend, on.stage, z_, product);
         dot_then(on, product, z_, Step::lanczos);
-        on.cells(
-            RecurFlows<Real>{on.count, factors_.data(), product.in(), v_.in(), older_v_.out(), {}});
+        on.cells(detail::ThreeTermRecurrence<Real, Values::components>{
+            on.count, factors_.data(), product.in(), v_.in(), older_v_.out(), {}});
         std::swap(v_, older_v_);
-        system.precondition(on.backend, v_, next_z_);
+        preconditioner.apply(on.backend, on.stage, v_, next_z_);
         dot_then(on, v_, next_z_, Step::rotate);
-        on.cells(
-            RecurFlows<Real>{on.count, factors_.data(), z_.in(), w_.in(), older_w_.out(), x.out()});
+        on.cells(detail::ThreeTermRecurrence<Real, Values::components>{
+            on.count, factors_.data(), z_.in(), w_.in(), older_w_.out(), x.out()});
         std::swap(w_, older_w_);
         std::swap(z_, next_z_);
-        return abs(scalars_.read().eta);
+        return std::abs(scalars_.read().eta);
     }
 
-    Flow<C> v_;
-    Flow<C> older_v_;
-    Flow<C> z_;
-    Flow<C> next_z_;
-    Flow<C> w_;
-    Flow<C> older_w_;
-    Array<C, MinresScalars> scalars_;
+    Values v_;
+    Values older_v_;
+    Values z_;
+    Values next_z_;
+    Values w_;
+    Values older_w_;
+    Array<C, detail::MinresScalars> scalars_;
     Array<C, Real> factors_;
 };
 
-} // namespace undine::detail
+} // namespace undine

@@ -1,61 +1,30 @@
-// Preconditioned conjugate gradients, matrix-free, for unknowns of any number of fields.
+// Preconditioned conjugate gradients for A x = b, matrix-free, for unknowns of any number of
+// fields.
+//
+// With a preconditioner P ≈ A⁻¹ and the residual r = b − A x, each iteration computes
+//
+//   z = P r,    β = r·z / (the previous r·z),    p ← z + β p,
+//   q = A p,    α = r·z / p·q,                   x ← x + α p,    r ← r − α q.
+//
+// It stops when the true residual has ‖r‖₂ ≤ max(tolerance ‖b‖₂, negligible), or is no larger than
+// the rounding of x explains.
 #pragma once
 
-#include <undine/grid/field.hpp>
+#include <undine/linalg/operator.hpp>
 
-#include <limits>
+namespace undine {
 
-namespace undine::detail {
+namespace detail {
 
-enum class SolveStatus : std::uint8_t { converged, iteration_cap, not_finite, stalled, no_memory };
-
-struct SolveLimits {
-    double tolerance = 1e-4; ///< On the residual's norm, relative to the right-hand side's.
-    double negligible = 0;   ///< A residual norm that is small enough in any case.
-    int max_iterations = 200;
-    int refresh_interval = 25;
-    /// MINRES goes on to `tolerance` times this norm, if that is less and rounding allows.
-    double scale = std::numeric_limits<double>::infinity();
-};
-
-struct SolveResult {
-    SolveStatus status = SolveStatus::converged;
-    int iterations = 0;
-    double residual_norm = 0;
-    double relative_residual = 0;
-    /// Rounding in the solution itself kept the residual above the tolerance.
-    bool stopped_at_rounding = false;
-
-    [[nodiscard]] bool converged() const { return status == SolveStatus::converged; }
-};
-
-/// Notices a plateau. CG's residual may rise for a while, so it is patient for a share of the cap.
-class StallWatch {
-public:
-    explicit StallWatch(const SolveLimits& limits)
-        : patience_(std::max(limits.max_iterations / 4, 20)) {}
-
-    [[nodiscard]] bool has_stalled(const SolveResult& now) {
-        if (now.residual_norm < 0.9 * best_) {
-            best_ = now.residual_norm;
-            best_iteration_ = now.iterations;
-        }
-        return now.iterations - best_iteration_ >= patience_;
-    }
-
-private:
-    int patience_;
-    double best_ = std::numeric_limits<double>::infinity();
-    int best_iteration_ = 0;
-};
-
-/// Kept in backend memory, so that a device need not wait for the host between kernels.
+/// The iteration's scalars. They stay in backend memory, so that a device need not wait for the
+/// host between kernels.
 struct PcgScalars {
-    std::array<double, 3> squares{}; ///< Of the norms of r, x and b.
+    std::array<double, 3> squares{}; ///< The squared norms of r, x and b.
     double product = 0;              ///< The latest dot product.
     double r_dot_z = 0;
 };
 
+/// Computes β for a new direction, or the step length α, from the latest dot product.
 template <class Real> struct PcgFactor {
     enum class Step : std::uint8_t { first_direction, next_direction, length };
 
@@ -74,11 +43,32 @@ template <class Real> struct PcgFactor {
     }
 };
 
+/// Stands in for the view of a matrix that has none, by reading a product that is already stored.
+template <class Real, std::size_t K> struct StoredProduct {
+    std::array<const Real*, K> product;
+
+    [[nodiscard]] std::tuple<> halo() const { return {}; }
+
+    template <class Site>
+    [[nodiscard]] UNDINE_HD std::array<LaneOf<Site>, K>
+    apply(const Site& site, const std::array<const Real*, K>& /*x*/) const {
+        std::array<LaneOf<Site>, K> values{};
+        UNDINE_UNROLL
+        for (std::size_t k = 0; k < K; ++k) {
+            values[k] = site.load(product[k]);
+        }
+        return values;
+    }
+};
+
+/// Stores r = b − A x, and sums the squares of r, x and b.
 template <class Real, class View, std::size_t K> struct TrueResidual {
     View matrix;
     std::array<const Real*, K> b;
     std::array<const Real*, K> x;
     std::array<Real*, K> r;
+
+    [[nodiscard]] auto halo() const { return std::tie(matrix, x); }
 
     [[nodiscard]] UNDINE_HD const Real* stencil_field() const { return x[0]; }
 
@@ -111,6 +101,7 @@ template <class Real, std::size_t K> struct DotProduct {
     }
 };
 
+/// p ← z + β p.
 template <class Real, std::size_t K> struct NextDirection {
     const Real* factor;
     std::array<const Real*, K> z;
@@ -124,10 +115,13 @@ template <class Real, std::size_t K> struct NextDirection {
     }
 };
 
+/// Stores q = A p, and sums p·q.
 template <class Real, class View, std::size_t K> struct ApplyToDirection {
     View matrix;
     std::array<const Real*, K> p;
     std::array<Real*, K> q;
+
+    [[nodiscard]] auto halo() const { return std::tie(matrix, p); }
 
     [[nodiscard]] UNDINE_HD const Real* stencil_field() const { return p[0]; }
 
@@ -143,6 +137,7 @@ template <class Real, class View, std::size_t K> struct ApplyToDirection {
     }
 };
 
+/// Updates x ← x + α p and r ← r − α q, and sums the squares of r and x.
 template <class Real, std::size_t K> struct TakeStep {
     const Real* factor;
     std::array<const Real*, K> p;
@@ -166,76 +161,104 @@ template <class Real, std::size_t K> struct TakeStep {
     }
 };
 
-/// The matrix is any view with `apply(site, x)`, so it may add terms that no stencil holds, such
-/// as a floating body's. Its entries are taken to be of order one. It may be singular if `b` is
-/// in its range. `b` and the starting `x` are zero outside the unknowns.
-template <class C, std::size_t K> class Pcg {
-public:
-    using Real = RealOf<C>;
-    using Values = Fields<C, K>;
+} // namespace detail
 
-    template <class View, class Preconditioner>
+/// Solves A x = b for a symmetric matrix that is positive definite, or semidefinite with `b` in its
+/// range. The matrix's entries are assumed to be of order one. The solver reuses its work vectors
+/// from one solve to the next, so after a `not_finite` result replace it with a new one.
+template <FieldVector Values> class Pcg {
+public:
+    using C = typename Values::Config;
+    using Real = RealOf<C>;
+
+    /// Improves the initial guess in `x`. Both `x` and `b` must be zero outside the unknowns, which
+    /// lie in `bricks`. The preconditioner must be symmetric and positive definite.
+    template <LinearOperator<Values> Matrix, LinearOperator<Values> Approximation>
     [[nodiscard]] SolveResult
-    solve(BackendOf<C>& backend, StageName stage, const BricksOf<C>& bricks, const View& matrix,
-          Preconditioner& preconditioner, const Values& b, Values& x, const SolveLimits& limits) {
-        using Step = typename PcgFactor<Real>::Step;
+    solve(BackendOf<C>& backend, StageName stage, const BricksOf<C>& bricks, Matrix&& matrix,
+          Approximation&& preconditioner, const Values& b, Values& x, const SolveLimits& limits) {
+        using Step = typename detail::PcgFactor<Real>::Step;
         for (Values* values : {&r_, &z_, &p_}) {
-            values->resize(b[0].size());
+            values->resize_like(b);
         }
         scalars_.write({});
         factor_.resize(1);
-        double* squares = scalar_at(offsetof(PcgScalars, squares));
-        double* product = scalar_at(offsetof(PcgScalars, product));
+        double* squares = scalar_at(offsetof(detail::PcgScalars, squares));
+        double* product = scalar_at(offsetof(detail::PcgScalars, product));
         const auto sum = [&](double* to, const auto& kernel) {
             backend.template sum_cells<Real>(stage, bricks, to, kernel);
         };
         const auto find_factor = [&](Step step) {
-            backend.map(stage, 1, PcgFactor<Real>{step, scalars_.data(), factor_.data()});
+            backend.map(stage, 1, detail::PcgFactor<Real>{step, scalars_.data(), factor_.data()});
         };
+        // Returns a view that gives the product with `of`. If the matrix has no view, the product
+        // is first stored in `storage`.
+        const auto product_with = [&](const Values& of, Values& storage) {
+            if constexpr (StencilOperator<std::remove_cvref_t<Matrix>>) {
+                return matrix.view();
+            } else {
+                matrix.apply(backend, stage, of, storage);
+                return detail::StoredProduct<Real, components>{storage.in()};
+            }
+        };
+        using View = decltype(product_with(x, r_));
 
         Step direction = Step::first_direction;
         bool refresh = true;
-        StallWatch watch(limits);
+        detail::StallWatch watch(limits);
         bool stalled = false;
         double true_norm = 0;
         for (int iteration = 0;; ++iteration) {
             if (refresh) {
-                sum(squares, TrueResidual<Real, View, K>{matrix, b.in(), x.in(), r_.out()});
-                SolveResult result = judge(iteration, limits);
+                sum(squares, detail::TrueResidual<Real, View, components>{
+                                 product_with(x, r_), b.in(), x.in(), r_.out()});
+                SolveResult result = current_result(iteration, limits);
                 true_norm = result.residual_norm;
                 if (result.status == SolveStatus::iteration_cap && stalled) {
                     result.status = SolveStatus::stalled;
                 }
                 if (result.status != SolveStatus::iteration_cap ||
-                    iteration == limits.max_iterations) {
+                    iteration >= limits.max_iterations) {
+                    if (result.status == SolveStatus::not_finite) {
+                        // The next solve would multiply the old direction by zero, which does
+                        // not clear a NaN.
+                        *this = {};
+                    }
                     return result;
                 }
             }
             preconditioner.apply(backend, stage, r_, z_);
-            sum(product, DotProduct<Real, K>{r_.in(), z_.in()});
+            sum(product, detail::DotProduct<Real, components>{r_.in(), z_.in()});
             find_factor(direction);
             backend.template for_cells<Real>(
-                stage, bricks, NextDirection<Real, K>{factor_.data(), z_.in(), p_.out()});
+                stage, bricks,
+                detail::NextDirection<Real, components>{factor_.data(), z_.in(), p_.out()});
             Values& q = z_;
-            sum(product, ApplyToDirection<Real, View, K>{matrix, p_.in(), q.out()});
+            sum(product, detail::ApplyToDirection<Real, View, components>{product_with(p_, q),
+                                                                          p_.in(), q.out()});
             find_factor(Step::length);
-            sum(squares, TakeStep<Real, K>{factor_.data(), p_.in(), q.in(), x.out(), r_.out()});
+            sum(squares, detail::TakeStep<Real, components>{factor_.data(), p_.in(), q.in(),
+                                                            x.out(), r_.out()});
 
-            // The updated residual drifts from the true one, so it is never the last word, nor
-            // trusted down to the rounding of the last true one. The directions built on it are
-            // then dropped.
-            const SolveResult seen = judge(iteration + 1, limits);
+            // The updated residual drifts from the true one. So when it signals an end, or nears
+            // the rounding error of the last true residual, the true residual is recomputed and the
+            // search directions restart.
+            const SolveResult seen = current_result(iteration + 1, limits);
             const bool doubtful = seen.status != SolveStatus::iteration_cap ||
                                   seen.residual_norm < 10 * rounding * true_norm;
             stalled = watch.has_stalled(seen);
-            refresh = doubtful || stalled || (iteration + 1) % limits.refresh_interval == 0 ||
+            refresh = doubtful || stalled ||
+                      (iteration + 1) % std::max(limits.refresh_interval, 1) == 0 ||
                       iteration + 1 == limits.max_iterations;
             direction = doubtful ? Step::first_direction : Step::next_direction;
         }
     }
 
 private:
-    /// Rounding each of a row's seven unknowns leaves about half of this in the residual.
+    static constexpr std::size_t components = Values::components;
+
+    /// Rounding the seven unknowns of a row leaves a residual of about half of this, relative to
+    /// the solution.
     static constexpr double rounding = 3 * std::numeric_limits<Real>::epsilon();
 
     [[nodiscard]] double* scalar_at(std::size_t offset) {
@@ -244,19 +267,20 @@ private:
     }
 
     /// The result if the solve were to stop now.
-    [[nodiscard]] SolveResult judge(int iterations, const SolveLimits& limits) const {
+    [[nodiscard]] SolveResult current_result(int iterations, const SolveLimits& limits) const {
         const auto [r_squared, x_squared, b_squared] = scalars_.read().squares;
-        const double residual = sqrt(r_squared);
-        // Nothing is measured against a right-hand side that is itself little more than rounding.
-        const double scale = std::max(sqrt(b_squared), 1e4 * limits.negligible);
+        const double residual = std::sqrt(r_squared);
+        // The floor keeps the relative residual meaningful when b is little more than rounding.
+        const double scale = std::max(std::sqrt(b_squared), 1e4 * limits.negligible);
         SolveResult result{SolveStatus::converged, iterations, residual,
                            scale == 0 ? 0 : residual / scale};
         if (!std::isfinite(r_squared + x_squared + b_squared)) {
             result.status = SolveStatus::not_finite;
-        } else if (residual > std::max(limits.tolerance * sqrt(b_squared), limits.negligible)) {
-            // A solution that has run away is no excuse for a large residual.
+        } else if (residual >
+                   std::max(limits.tolerance * std::sqrt(b_squared), limits.negligible)) {
+            // The second bound keeps a diverged, huge x from passing a large residual as rounding.
             result.stopped_at_rounding =
-                residual <= std::min(rounding * sqrt(x_squared), 0.1 * scale);
+                residual <= std::min(rounding * std::sqrt(x_squared), 0.1 * scale);
             result.status =
                 result.stopped_at_rounding ? SolveStatus::converged : SolveStatus::iteration_cap;
         } else {
@@ -268,8 +292,8 @@ private:
     Values r_;
     Values z_;
     Values p_;
-    Array<C, PcgScalars> scalars_;
+    Array<C, detail::PcgScalars> scalars_;
     Array<C, Real> factor_;
 };
 
-} // namespace undine::detail
+} // namespace undine

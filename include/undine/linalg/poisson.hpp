@@ -1,24 +1,34 @@
-// A symmetric seven-point operator with a coefficient on every face:
+// A symmetric seven-point Poisson operator with a coefficient on every face:
 //
-//   (A x)[cell] = leak[cell] x[cell] + sum over its faces of coupling[face] (x[cell] - x[other])
+//   (A x)[cell] = dirichlet[cell] x[cell] + Σ over its faces of coupling[face] (x[cell] − x[other])
 //
-// It is applied as differences. A summed diagonal would round the small ones away in float.
+// The coefficients are non-negative, so A is positive semidefinite: it discretises −∇·(k ∇x). Cell
+// sizes and units are the caller's to fold into them. A zero coupling is a Neumann boundary, and
+// `dirichlet` is a cell's total coupling to fixed values, whose contribution belongs in b.
+//
+// The operator is applied as differences, since in float a summed diagonal would round the small
+// ones away.
 #pragma once
 
 #include <undine/linalg/hierarchy.hpp>
 
-namespace undine::detail {
+namespace undine {
 
+namespace detail {
+
+/// The operator's coefficients, as kernels use them.
 template <class Real> struct PoissonView {
     Vec3<const Real*> coupling;
-    const Real* leak;              ///< The coupling to fixed values: air, usually.
+    const Real* dirichlet;         ///< The coupling to fixed values: air, usually.
     const Real* inverse_diagonals; ///< Zero on cells that are not unknowns.
+
+    [[nodiscard]] auto halo() const { return std::tie(coupling); }
 
     template <class Site>
     [[nodiscard]] UNDINE_HD std::array<LaneOf<Site>, 1>
     apply(const Site& site, const std::array<const Real*, 1>& x) const {
         const LaneOf<Site> own = site.load(x[0]);
-        LaneOf<Site> sum = site.load(leak) * own;
+        LaneOf<Site> sum = site.load(dirichlet) * own;
         UNDINE_UNROLL
         for (int axis = 0; axis < 3; ++axis) {
             sum += site.load(coupling[axis]) * (own - site.load(x[0], axis, 0)) +
@@ -27,11 +37,11 @@ template <class Real> struct PoissonView {
         return {sum};
     }
 
-    /// The values that satisfy their own rows, given their neighbours'.
+    /// The value that satisfies each cell's row of A x = b, given its neighbours' values in `x`.
     template <class Site>
     [[nodiscard]] UNDINE_HD std::array<LaneOf<Site>, 1>
-    balanced(const Site& site, const std::array<const Real*, 1>& b,
-             const std::array<const Real*, 1>& x) const {
+    jacobi_update(const Site& site, const std::array<const Real*, 1>& b,
+                  const std::array<const Real*, 1>& x) const {
         const auto pull = [&](int axis, int end) {
             return on_side(site, coupling, 2 * axis + end) * site.load(x[0], axis, end);
         };
@@ -46,13 +56,28 @@ template <class Real> struct PoissonView {
     }
 };
 
+template <class Real> struct ApplyPoisson {
+    PoissonView<Real> poisson;
+    std::array<const Real*, 1> x;
+    Real* product;
+
+    [[nodiscard]] auto halo() const { return std::tie(poisson, x); }
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        site.store(product, poisson.apply(site, x)[0]);
+    }
+};
+
+/// Stores the inverse of the diagonal, or zero where the row is empty.
 template <class Real> struct InvertDiagonal {
     PoissonView<Real> poisson;
     Real* inverse;
 
+    [[nodiscard]] auto halo() const { return std::tie(poisson.coupling); }
+
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
-        Lane diagonal = site.load(poisson.leak);
+        Lane diagonal = site.load(poisson.dirichlet);
         UNDINE_UNROLL
         for (int axis = 0; axis < 3; ++axis) {
             diagonal +=
@@ -73,7 +98,7 @@ template <class C> struct CoarsenPoisson {
     Int3 period_cells;
     PoissonView<Real> fine;
     Vec3<Real*> coupling;
-    Real* leak;
+    Real* dirichlet;
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
@@ -84,49 +109,68 @@ template <class C> struct CoarsenPoisson {
             site.store(coupling[axis],
                        factor * coarsening.sum_children(site, fine.coupling[axis], axis));
         }
-        site.store(leak, lanes<Lane>(0.5) * coarsening.sum_children(site, fine.leak));
+        site.store(dirichlet, lanes<Lane>(0.5) * coarsening.sum_children(site, fine.dirichlet));
     }
 };
 
-/// An operator in the sense of `Pcg` and `VCycle`.
+} // namespace detail
+
+/// The matrix of a Poisson problem. It is a `LinearOperator`, a `StencilOperator` and a
+/// `MultigridOperator`. Call `resize`, fill in `coupling` and `dirichlet` on every brick, and then
+/// call `finish`. A cell is an unknown if its row is not empty.
 template <class C> class Poisson {
 public:
     using Real = RealOf<C>;
-    using View = PoissonView<Real>;
+    using View = detail::PoissonView<Real>;
     static constexpr std::size_t components = 1;
 
-    /// Fill these in on every brick, with zeros outside the unknowns, and then call `finish`.
+    /// The coefficient of each cell's low faces. It must be zero unless both cells are unknowns.
     FaceFields<C> coupling;
-    Field<C> leak;
+    /// Each cell's total coupling to fixed values. It must be zero outside the unknowns.
+    Field<C> dirichlet;
 
+    /// Sets the length of the fields, usually to a grid's `field_size()`. Their contents are lost.
     void resize(std::size_t size) {
         coupling.resize(size);
-        leak.resize(size);
+        dirichlet.resize(size);
         inverse_diagonal_.resize(size);
     }
 
+    /// Computes the inverse diagonal on `bricks`, which must stay valid while the operator is used.
+    /// Call it again whenever the coefficients change.
     void finish(BackendOf<C>& backend, StageName stage, const BricksOf<C>& bricks) {
-        backend.template for_cells<Real>(stage, bricks,
-                                         InvertDiagonal<Real>{view(), inverse_diagonal_.data()});
+        bricks_ = bricks;
+        backend.template for_cells<Real>(
+            stage, bricks, detail::InvertDiagonal<Real>{view(), inverse_diagonal_.data()});
     }
 
+    /// Makes this the finished operator of `level`, given the operator of the next finer level.
     void coarsen(BackendOf<C>& backend, StageName stage, const Hierarchy<C>& hierarchy, int level,
                  const Poisson& fine) {
         const Topology<C>& topology = hierarchy.topology(level);
         resize(topology.field_size());
-        backend.template for_cells<Real>(stage, topology.bricks(),
-                                         CoarsenPoisson<C>{hierarchy.coarsening(level),
-                                                           topology.period_cells(), fine.view(),
-                                                           coupling.out(), leak.data()});
+        backend.template for_cells<Real>(
+            stage, topology.bricks(),
+            detail::CoarsenPoisson<C>{hierarchy.coarsening(level), topology.period_cells(),
+                                      fine.view(), coupling.out(), dirichlet.data()});
         finish(backend, stage, topology.bricks());
     }
 
+    /// Stores the product y = A x on the bricks that were given to `finish`.
+    void apply(BackendOf<C>& backend, StageName stage, const Fields<C, 1>& x,
+               Fields<C, 1>& y) const {
+        backend.template for_cells<Real>(stage, bricks_,
+                                         detail::ApplyPoisson<Real>{view(), x.in(), y[0].data()});
+    }
+
+    /// A view of the coefficients, for kernels.
     [[nodiscard]] View view() const {
-        return {coupling.in(), leak.data(), inverse_diagonal_.data()};
+        return {coupling.in(), dirichlet.data(), inverse_diagonal_.data()};
     }
 
 private:
+    BricksOf<C> bricks_;
     Field<C> inverse_diagonal_;
 };
 
-} // namespace undine::detail
+} // namespace undine

@@ -1,17 +1,23 @@
-// Solves with one Poisson operator, as often as wanted: PCG, a V-cycle, and the null space.
+// Solves A x = b for the operator of poisson.hpp, by PCG with a multigrid or Jacobi preconditioner.
+//
+// A connected region without a Dirichlet term is called sealed. There A is singular, so the solver
+// removes the region's mean from b, and returns the solution whose mean is zero.
 #pragma once
 
 #include <undine/linalg/pcg.hpp>
 #include <undine/linalg/sealed_regions.hpp>
 #include <undine/linalg/v_cycle.hpp>
 
-namespace undine::detail {
+namespace undine {
 
+namespace detail {
+
+/// Counts the unknowns and the cells with a Dirichlet term, and flags the bricks that hold
+/// unknowns.
 template <class Real> struct TakeCensus {
     PoissonView<Real> matrix;
     int* brick_in_use;
 
-    /// Counts the unknowns, and those among them that leak.
     template <class Site> UNDINE_HD std::array<LaneOf<Site>, 2> operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
         const Lane zero = lanes<Lane>(0);
@@ -20,40 +26,50 @@ template <class Real> struct TakeCensus {
             atomic_store(brick_in_use + site.brick(), 1);
         }
         return {select(unknown, lanes<Lane>(1), zero),
-                select(site.load(matrix.leak) > zero, lanes<Lane>(1), zero)};
+                select(site.load(matrix.dirichlet) > zero, lanes<Lane>(1), zero)};
     }
 };
 
+} // namespace detail
+
+/// The preconditioner of a `PoissonSolver`.
 struct Preconditioning {
     Preconditioner kind = Preconditioner::multigrid;
-    int max_levels = Multigrid{}.max_levels;
+    int max_levels = 24; ///< The most multigrid levels. There are always at least two.
     CycleShape cycle{};
 };
 
+/// The options of `PoissonSolver::set_up`.
 struct PoissonSetUp {
-    int extent = 0; ///< Cells across the unknowns, roughly.
+    /// The approximate width of the unknowns in cells, which sets the number of multigrid levels.
+    int extent = 0;
     Preconditioning preconditioning{};
-    /// False promises that if any cell leaks, every region does.
+    /// False promises that if any cell has a Dirichlet term, every connected region has one. The
+    /// search for sealed regions can then be skipped.
     bool may_be_partitioned = true;
 };
 
-/// What a stage wants solved. `x` holds the first guess.
+/// One right-hand side to solve for. Both vectors must be zero outside the unknowns.
 template <class C> struct PoissonProblem {
-    StageName stage;
-    Fields<C, 1>* b;
-    Fields<C, 1>* x;
+    StageName stage; ///< The name under which the solve is timed.
+    Fields<C, 1>* b; ///< The right-hand side. It loses its mean in each sealed region.
+    Fields<C, 1>* x; ///< The initial guess, and then the solution.
     SolveLimits limits;
 };
 
+/// Owns a Poisson matrix and its preconditioner. Fill in `matrix()`, call `set_up`, and then
+/// `solve` for any number of right-hand sides.
 template <class C> class PoissonSolver {
 public:
     using Real = RealOf<C>;
     using Values = Fields<C, 1>;
 
-    /// Resize it and fill it in before `set_up`.
+    /// The matrix. Resize it and fill it in before `set_up`, which calls its `finish`.
     [[nodiscard]] Poisson<C>& matrix() { return matrix_; }
     [[nodiscard]] const Poisson<C>& matrix() const { return matrix_; }
 
+    /// Builds the preconditioner and finds the sealed regions. Call it again whenever the matrix
+    /// changes. `topology` must outlive every solve, unchanged.
     void set_up(BackendOf<C>& backend, StageName stage, const Topology<C>& topology,
                 const PoissonSetUp& options) {
         topology_ = &topology;
@@ -61,8 +77,9 @@ public:
         matrix_.finish(backend, stage, topology.bricks());
         brick_in_use_.resize_zeroed(topology.count() + 1);
         census_.resize(2);
-        backend.template sum_cells<Real>(stage, topology.bricks(), census_.data(),
-                                         TakeCensus<Real>{matrix_.view(), brick_in_use_.data()});
+        backend.template sum_cells<Real>(
+            stage, topology.bricks(), census_.data(),
+            detail::TakeCensus<Real>{matrix_.view(), brick_in_use_.data()});
         const std::vector<double> census = census_.download();
         unknowns_ = census[0];
 
@@ -76,12 +93,14 @@ public:
         }
     }
 
+    /// Solves with the preconditioner that `set_up` built.
     [[nodiscard]] SolveResult solve(BackendOf<C>& backend, const PoissonProblem<C>& problem) {
         return solve_with(*this, backend, problem);
     }
 
-    /// In a sealed region `b` loses its mean, without which there is no solution, and so does `x`.
-    template <class Approximation>
+    /// Solves with the caller's preconditioner. In each sealed region the mean is removed from `b`,
+    /// since otherwise there is no solution, and from `x`.
+    template <LinearOperator<Values> Approximation>
     [[nodiscard]] SolveResult solve_with(Approximation& preconditioner, BackendOf<C>& backend,
                                          const PoissonProblem<C>& problem) {
         sealed_.remove_means(backend, problem.stage, (*problem.b)[0]);
@@ -89,8 +108,8 @@ public:
         sealed_.remove_means(backend, problem.stage, (*problem.x)[0]);
         const auto iterate = [&] {
             const SolveResult found =
-                pcg_.solve(backend, problem.stage, bricks(), matrix_.view(), preconditioner,
-                           *problem.b, *problem.x, problem.limits);
+                pcg_.solve(backend, problem.stage, bricks(), matrix_, preconditioner, *problem.b,
+                           *problem.x, problem.limits);
             sealed_.remove_means(backend, problem.stage, (*problem.x)[0]);
             return found;
         };
@@ -102,36 +121,42 @@ public:
             result.iterations += first_iterations;
         }
         if (result.status == SolveStatus::not_finite) {
-            // Work vectors are multiplied by zero where they do not count, which a NaN survives.
-            pcg_ = {};
+            // Discard the work vectors. Their unused entries are masked by multiplying with zero,
+            // which does not clear a NaN.
             v_cycle_ = {};
             set_up_cycle(backend, problem.stage);
         }
         return result;
     }
 
-    /// Takes from each sealed region its mean.
+    /// Subtracts from `field`, in each sealed region, its mean over that region.
     void remove_means(BackendOf<C>& backend, StageName stage, Field<C>& field) {
         sealed_.remove_means(backend, stage, field);
     }
 
-    /// The preconditioner that was set up.
+    /// Applies the preconditioner, not the matrix: x ≈ A⁻¹ b. It may swap the memory of `x` with
+    /// its own.
     void apply(BackendOf<C>& backend, StageName stage, const Values& b, Values& x) {
         if (uses_multigrid()) {
             v_cycle_.apply(backend, stage, b, x);
         } else {
             backend.template for_cells<Real>(
                 stage, bricks(),
-                RelaxFromZero<Real, PoissonView<Real>, 1>{matrix_.view(), {1, 1}, b.in(), x.out()});
+                detail::RelaxFromZero<Real, detail::PoissonView<Real>, 1>{
+                    matrix_.view(), {1, 1}, b.in(), x.out()});
         }
     }
 
+    /// The topology that was given to `set_up`.
     [[nodiscard]] const Topology<C>& topology() const { return *topology_; }
+    /// The options that were given to `set_up`.
     [[nodiscard]] const PoissonSetUp& options() const { return options_; }
+    /// The number of unknowns.
     [[nodiscard]] double unknowns() const { return unknowns_; }
-    /// Those that hold unknowns.
+    /// The bricks that hold unknowns.
     [[nodiscard]] BricksOf<C> bricks() const { return hierarchy_.bricks(0); }
-    [[nodiscard]] const SealedRegions<C>& sealed() const { return sealed_; }
+    /// The sealed regions that `set_up` found.
+    [[nodiscard]] const detail::SealedRegions<C>& sealed() const { return sealed_; }
 
 private:
     [[nodiscard]] bool uses_multigrid() const {
@@ -150,11 +175,11 @@ private:
     Poisson<C> matrix_;
     Hierarchy<C> hierarchy_;
     VCycle<C, Poisson<C>> v_cycle_;
-    Pcg<C, 1> pcg_;
-    SealedRegions<C> sealed_;
+    Pcg<Values> pcg_;
+    detail::SealedRegions<C> sealed_;
     Array<C, int> brick_in_use_;
     Array<C, double> census_;
     double unknowns_ = 0;
 };
 
-} // namespace undine::detail
+} // namespace undine

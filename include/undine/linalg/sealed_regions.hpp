@@ -1,7 +1,11 @@
-// The null space of a Poisson operator: one constant for each connected region that leaks nowhere.
+// The null space of a Poisson operator: one constant for each sealed region, which is a connected
+// set of unknowns without a Dirichlet term. A field is projected off the null space by
+//
+//   x[cell] ← x[cell] − (the mean of x over the cell's region).
 //
 // Regions come from a lock-free union-find in which the lower index always becomes the root, so
-// they do not depend on the order of threads. Every leaking cell is joined to index 0.
+// they do not depend on the order of threads. Every cell with a Dirichlet term is joined to index
+// 0.
 #pragma once
 
 #include <undine/backend/atomics.hpp>
@@ -9,10 +13,11 @@
 
 namespace undine::detail {
 
+/// Finds a cell's root, and shortens the path to it on the way.
 UNDINE_HD inline int root_of(int* parent, int cell) {
     for (int above = atomic_load(parent + cell); above != cell;) {
         const int next = atomic_load(parent + above);
-        // Parents only ever fall, so a late shortcut cannot undo an earlier, better one.
+        // Parents only decrease, so a late shortcut cannot undo an earlier, better one.
         if (next != above) {
             atomic_replace(parent + cell, above, next);
         }
@@ -22,6 +27,8 @@ UNDINE_HD inline int root_of(int* parent, int cell) {
     return cell;
 }
 
+/// Initialises the union-find. Cells with a Dirichlet term, and those that are not unknowns, get
+/// the parent 0.
 template <class C> struct StartRegions {
     BricksOf<C> bricks;
     PoissonView<RealOf<C>> matrix;
@@ -29,7 +36,7 @@ template <class C> struct StartRegions {
 
     UNDINE_HD void operator()(std::size_t i) const {
         const int cell = visited_cell(bricks, i);
-        parent[cell] = matrix.leak[cell] > 0 || matrix.inverse_diagonals[cell] == 0 ? 0 : cell;
+        parent[cell] = matrix.dirichlet[cell] > 0 || matrix.inverse_diagonals[cell] == 0 ? 0 : cell;
         // Most cells can start out joined to a lower neighbour in their own brick.
         const Int3 at = cube_coordinates(cell % C::brick_cells, C::brick_size);
         for (int axis = 0; axis < 3 && parent[cell] != 0; ++axis) {
@@ -40,6 +47,7 @@ template <class C> struct StartRegions {
     }
 };
 
+/// Unites each cell with the low neighbours to which it is coupled.
 template <class C> struct JoinRegions {
     BricksOf<C> bricks;
     PoissonView<RealOf<C>> matrix;
@@ -63,7 +71,8 @@ template <class C> struct JoinRegions {
     }
 };
 
-template <class C> struct SettleRegions {
+/// Points each cell straight at its root, and notes whether any region is sealed.
+template <class C> struct FlattenRegions {
     BricksOf<C> bricks;
     int* parent;
     int* any_sealed;
@@ -78,13 +87,14 @@ template <class C> struct SettleRegions {
     }
 };
 
-/// Kept at each region's root. The sum is in fixed point, so its order does not matter.
+/// The sum of a field over one region, stored at the region's root. It is in fixed point, so the
+/// order of the additions does not matter.
 struct RegionSum {
     AtomicSum largest_bits = 0;
     AtomicSum cells = 0;
     AtomicSum total = 0;
 
-    /// What one unit of `total` is worth: as little as cannot overflow.
+    /// The value of one unit of `total`, which is as small as it can be without overflow.
     [[nodiscard]] UNDINE_HD double unit() const {
         double largest = 0;
         std::memcpy(&largest, &largest_bits, sizeof largest);
@@ -96,6 +106,8 @@ struct RegionSum {
     }
 };
 
+/// One of the three passes that remove the means: find each region's size and largest magnitude,
+/// add up its values, and subtract the mean.
 template <class C> struct RemoveMeans {
     enum class Step : std::uint8_t { measure, add_up, subtract };
 
@@ -130,33 +142,35 @@ public:
     void find(BackendOf<C>& backend, StageName stage, const BricksOf<C>& bricks,
               const Poisson<C>& matrix) {
         bricks_ = bricks;
-        root_.resize_zeroed(matrix.leak.size());
-        flag_.write(0);
+        root_.resize_zeroed(matrix.dirichlet.size());
         backend.map(stage, cells(), StartRegions<C>{bricks, matrix.view(), root_.data()});
         backend.map(stage, cells(), JoinRegions<C>{bricks, matrix.view(), root_.data()});
-        backend.map(stage, cells(), SettleRegions<C>{bricks, root_.data(), flag_.data()});
-        any_ = flag_.read() != 0;
+        any_ = backend.template total_of<int>([&](int* any) {
+            backend.map(stage, cells(), FlattenRegions<C>{bricks, root_.data(), any});
+        }) != 0;
     }
 
-    /// For a caller that knows that there are none.
+    /// Records that no region is sealed, for a caller that knows so without a search.
     void clear() { any_ = false; }
 
-    /// Nonzero on sealed cells; null if there are none.
+    /// Each cell's root, which is nonzero only in sealed regions. Null if no region is sealed.
     [[nodiscard]] const int* regions() const { return any_ ? root_.data() : nullptr; }
 
-    /// At each region's root: what the last `remove_means` found.
+    /// The sums that the last `remove_means` found, indexed by each region's root.
     [[nodiscard]] const RegionSum* sums() const { return sums_.data(); }
 
-    /// Takes each region's mean from its cells.
+    /// Subtracts each sealed region's mean from its cells.
     void remove_means(BackendOf<C>& backend, StageName stage, Field<C>& field) {
         using Step = typename RemoveMeans<C>::Step;
         if (any_) {
             sums_.resize_zeroed(root_.size());
-            for (const Step step : {Step::measure, Step::add_up, Step::subtract}) {
-                backend.map(
-                    stage, cells(),
-                    RemoveMeans<C>{step, bricks_, root_.data(), sums_.data(), field.data()});
-            }
+            const auto take = [&](Step step, RegionSum* sums) {
+                backend.map(stage, cells(),
+                            RemoveMeans<C>{step, bricks_, root_.data(), sums, field.data()});
+            };
+            backend.accumulate(sums_, [&](RegionSum* sums) { take(Step::measure, sums); });
+            backend.accumulate(sums_, [&](RegionSum* sums) { take(Step::add_up, sums); });
+            take(Step::subtract, sums_.data());
         }
     }
 
@@ -166,7 +180,6 @@ private:
     BricksOf<C> bricks_;
     bool any_ = false;
     Array<C, int> root_;
-    Array<C, int> flag_;
     Array<C, RegionSum> sums_;
 };
 

@@ -1,8 +1,15 @@
-// Linear interpolation between a staggered grid and one half as fine, and its transpose.
+// Linear interpolation from a staggered grid to one twice as fine (prolongation), and its transpose
+// (restriction).
 //
-// It is a copy from parent to children, then a three-point blur along each axis in turn. It keeps
-// rigid motions, and each fine strain is a weighted mean of coarse ones. The coarse grid reaches a
-// brick further than the fine one's unknowns, so that this holds up to a free surface.
+// Interpolation copies each parent's value to its children, and then filters along each axis in
+// turn:
+//
+//   x[i] ← (x[i − 1] + 2 x[i] + x[i + 1]) / 4    where samples lie at cell centres along the axis,
+//   x[i] ← (x[i] + x[i + 1]) / 2                 where they lie on the cells' low sides.
+//
+// It preserves rigid motions, and each fine strain is a weighted mean of coarse ones. The coarse
+// grid reaches a brick further than the fine one's unknowns, so that this holds up to a free
+// surface.
 #pragma once
 
 #include <undine/linalg/hierarchy.hpp>
@@ -15,13 +22,16 @@ inline constexpr Vec3<Stagger> on_faces{1, 2, 4};
 inline constexpr Vec3<Stagger> on_edges{6, 5, 3};
 inline constexpr Vec3<Stagger> on_centres{0, 0, 0};
 
-/// A cell that does not exist mirrors the one beside it.
+/// The three-point filter along one axis. A cell that does not exist mirrors the one beside it.
 template <class Real, int Axis> struct BlurAlong {
-    /// Of the low neighbour and of the cell itself for it, then the same for the high one.
+    /// For each component: the low neighbour's weight and the weight that the cell gives up in
+    /// exchange, and then the same two for the high neighbour.
     Vec3<std::array<Real, 4>> shares;
     const Real* exists;
     Vec3<const Real*> from;
     Vec3<Real*> to;
+
+    [[nodiscard]] auto halo() const { return std::tie(exists, from); }
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
@@ -40,7 +50,8 @@ template <class Real, int Axis> struct BlurAlong {
     }
 };
 
-/// Coarse periodic levels wrap before a brick's end.
+/// Stores 1 in the cells that exist, and 0 in those beyond the point where a coarse periodic level
+/// wraps, which may be before a brick's end.
 template <class C> struct MarkExisting {
     const BrickLinks* links;
     RealOf<C>* exists;
@@ -93,6 +104,7 @@ template <class C> struct SumChildren {
     }
 };
 
+/// Stores the parent keys of the 3³ bricks around each fine brick in use.
 template <int N> struct ParentsAround {
     Bricks<N> in_use;
     BrickIndex index;
@@ -106,6 +118,7 @@ template <int N> struct ParentsAround {
     }
 };
 
+/// Records the children of each coarse brick, and the parent of each of those children.
 struct FindChildren {
     BrickIndex fine;
     const BrickKey* coarse_keys;
@@ -123,11 +136,13 @@ struct FindChildren {
     }
 };
 
+/// The next coarser grid, and the transfers between it and a fine one.
 template <class C> class StaggeredTransfer {
 public:
     using Real = RealOf<C>;
 
-    /// `fine` must outlive every use.
+    /// Builds a coarse grid that covers the bricks `in_use` and their neighbours. `fine` must
+    /// outlive every use.
     void build(BackendOf<C>& backend, StageName stage, const Topology<C>& fine,
                const BricksOf<C>& in_use) {
         fine_ = &fine;
@@ -147,8 +162,8 @@ public:
             stage, children_.size(),
             FindChildren{fine.index(), coarse_.index().keys, children_.data(), parent_.data()});
         exists_.resize(fine.field_size());
-        for (FaceFields<C>& relay : relays_) {
-            relay.resize(fine.field_size());
+        for (FaceFields<C>& buffer : buffers_) {
+            buffer.resize(fine.field_size());
         }
         backend.template for_cells<Real>(stage, fine.bricks(),
                                          MarkExisting<C>{fine.bricks().links, exists_.data()});
@@ -156,27 +171,27 @@ public:
 
     [[nodiscard]] const Topology<C>& coarse() const { return coarse_; }
 
-    /// The transpose of `interpolate`, times `factor`. `fine` is read on every brick, and `coarse`
-    /// is written `on` those given.
+    /// Restricts: applies the transpose of the interpolation, times `factor`. `fine` is read on
+    /// every brick, and `coarse` is written on the bricks `on`.
     void gather(BackendOf<C>& backend, const Vec3<Stagger>& stagger, const Vec3<const Real*>& fine,
                 double factor, const BricksOf<C>& on, const Vec3<Real*>& coarse) {
-        blur<2>(backend, stagger, true, fine, relays_[0].out());
-        blur<1>(backend, stagger, true, relays_[0].in(), relays_[1].out());
-        blur<0>(backend, stagger, true, relays_[1].in(), relays_[0].out());
+        blur<2>(backend, stagger, true, fine, buffers_[0].out());
+        blur<1>(backend, stagger, true, buffers_[0].in(), buffers_[1].out());
+        blur<0>(backend, stagger, true, buffers_[1].in(), buffers_[0].out());
         backend.template for_cells<Real>(
             stage_, on,
-            SumChildren<C>{coarsening(), static_cast<Real>(factor), relays_[0].in(), coarse});
+            SumChildren<C>{coarsening(), static_cast<Real>(factor), buffers_[0].in(), coarse});
     }
 
-    /// Of values on faces. The result is valid until the next call.
+    /// Interpolates face values to the fine grid. The result is valid until the next transfer.
     [[nodiscard]] Vec3<const Real*> interpolate(BackendOf<C>& backend,
                                                 const Vec3<const Real*>& coarse) {
         backend.template for_cells<Real>(
-            stage_, fine_->bricks(), CopyFromParents<C>{coarsening(), coarse, relays_[0].out()});
-        blur<0>(backend, on_faces, false, relays_[0].in(), relays_[1].out());
-        blur<1>(backend, on_faces, false, relays_[1].in(), relays_[0].out());
-        blur<2>(backend, on_faces, false, relays_[0].in(), relays_[1].out());
-        return relays_[1].in();
+            stage_, fine_->bricks(), CopyFromParents<C>{coarsening(), coarse, buffers_[0].out()});
+        blur<0>(backend, on_faces, false, buffers_[0].in(), buffers_[1].out());
+        blur<1>(backend, on_faces, false, buffers_[1].in(), buffers_[0].out());
+        blur<2>(backend, on_faces, false, buffers_[0].in(), buffers_[1].out());
+        return buffers_[1].in();
     }
 
 private:
@@ -205,7 +220,7 @@ private:
     Array<C, int> children_;
     Array<C, int> parent_;
     Field<C> exists_;
-    std::array<FaceFields<C>, 2> relays_;
+    std::array<FaceFields<C>, 2> buffers_;
 };
 
 } // namespace undine::detail

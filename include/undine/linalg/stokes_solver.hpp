@@ -1,32 +1,41 @@
-// Solves with the stress operator A, alone or under a constraint on the divergence:
+// Solves with the stress operator A of stress.hpp, alone or under a constraint on the divergence:
 //
 //   [ A  G ] [ velocity ]
-//   [ Gᵀ 0 ] [ pressure ]     where G is the difference across a face, times its open share.
+//   [ Gᵀ 0 ] [ pressure ] = b
 //
-// The pressure's block of the preconditioner is that of Cahouet and Chabard (1988): a local term
-// for short waves and a Poisson V-cycle for long ones. The Poisson operator takes each face's
-// response to a uniform push, so that it also knows the drag of a thin film or a long pipe.
+// G is the pressure on a face's high side less that on its low side, times the face's aperture. So
+// Gᵀ gives the net inflow of each cell. The pressure is zero in air.
+//
+// The solver is MINRES with a block-diagonal preconditioner. Its pressure block, which approximates
+// the inverse of the Schur complement Gᵀ A⁻¹ G, is that of Cahouet and Chabard (1988): a local term
+// for short waves and a Poisson V-cycle for long ones. The Poisson operator's coefficients are each
+// face's response to a uniform acceleration, so that they include the drag of a thin film or a long
+// pipe.
 #pragma once
 
+#include <undine/linalg/flow.hpp>
 #include <undine/linalg/minres.hpp>
 #include <undine/linalg/poisson_solver.hpp>
 #include <undine/linalg/stress_cycle.hpp>
-#include <undine/scene/viscosity.hpp>
 
 namespace undine::detail {
 
-/// All are null if there is no constraint.
+/// The fields that define the divergence constraint. All are null if there is no constraint.
 template <class Real> struct Constraint {
     Vec3<const Real*> aperture{};
     const Real* level_set = nullptr; ///< Negative in the cells that carry pressure.
 };
 
-/// `response` holds the velocities that a push of each face's mass would give.
+/// Estimates each face's entry of A⁻¹, times its aperture squared. On entry `response` holds about
+/// A⁻¹ mass, the velocities that a uniform acceleration would give. On exit it holds the mobility
+/// for long waves, and `local` holds that for short waves, from the diagonal of A.
 template <class Real> struct FindMobility {
     StressView<Real> matrix;
     Vec3<const Real*> aperture;
     Vec3<Real*> response;
     Vec3<Real*> local;
+
+    [[nodiscard]] auto halo() const { return std::tie(matrix); }
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
@@ -45,13 +54,17 @@ template <class Real> struct FindMobility {
     }
 };
 
+/// Assembles both terms of the pressure's preconditioner: the Poisson operator from `mobility`, and
+/// the diagonal `scale` from `local`.
 template <class Real> struct AssembleSchur {
     const Real* level_set;
     Vec3<const Real*> mobility;
     Vec3<const Real*> local;
     Vec3<Real*> coupling;
-    Real* leak;
+    Real* dirichlet;
     Real* scale;
+
+    [[nodiscard]] auto halo() const { return std::tie(level_set, mobility, local); }
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
@@ -69,15 +82,17 @@ template <class Real> struct AssembleSchur {
                 site.store(coupling[side / 2], select(joined, weight, zero));
             }
         }
-        site.store(leak, to_air);
-        // In the bulk, 4/3 of the viscosity. Twice would be exact there, but too much at walls.
+        site.store(dirichlet, to_air);
+        // In the bulk, `scale` is 4/3 of the viscosity. Twice the viscosity would be exact there,
+        // but too much at walls.
         const Lane least = lanes<Lane>(1e-20);
         site.store(scale,
                    select(liquid && diagonal > least, lanes<Lane>(1) / max(diagonal, least), zero));
     }
 };
 
-/// Adds `factor` times the pressure's part of the product to `to`, and stores the constraint's.
+/// Adds `factor` times G p to the velocity rows of `to`, and stores `factor` times Gᵀ u in its
+/// pressure row.
 template <class Real> struct CoupleToPressure {
     StressView<Real> matrix;
     Vec3<const Real*> aperture;
@@ -85,6 +100,8 @@ template <class Real> struct CoupleToPressure {
     Real factor;
     std::array<const Real*, 4> x;
     std::array<Real*, 4> to;
+
+    [[nodiscard]] auto halo() const { return std::tie(aperture, scale, x); }
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
@@ -104,7 +121,8 @@ template <class Real> struct CoupleToPressure {
     }
 };
 
-template <class Real> struct AddShortWaves {
+/// Adds the local term of the pressure's preconditioner: z ← z + scale r.
+template <class Real> struct AddLocalSchurTerm {
     const Real* scale;
     const Real* r;
     Real* z;
@@ -116,12 +134,15 @@ template <class Real> struct AddShortWaves {
     }
 };
 
-/// A block is the three faces that one cell owns, which its edges join.
+/// The block Jacobi preconditioner, or plain Jacobi unless `joined`. A block is the three faces
+/// that one cell owns, which its edges couple.
 template <class Real> struct InvertBlocks {
     StressView<Real> matrix;
     bool joined;
     Vec3<const Real*> r;
     Vec3<Real*> z;
+
+    [[nodiscard]] auto halo() const { return std::tie(matrix); }
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
@@ -139,7 +160,7 @@ template <class Real> struct InvertBlocks {
         Vec3<Lane> off;
         UNDINE_UNROLL
         for (int k = 0; k < 3; ++k) {
-            // Just short of the whole, since two faces that only one edge holds are singular.
+            // The factor is below 1 because two faces held by one edge alone give a singular block.
             off[k] = lanes<Lane>(joined ? 0.95 : 0) * site.load(matrix.edge[k]) *
                      scale[(k + 1) % 3] * scale[(k + 2) % 3];
         }
@@ -163,11 +184,11 @@ struct StokesSetUp {
     PoissonSetUp pressure{};
 };
 
-template <class C> class StokesSolver final : public SymmetricSystem<C> {
+template <class C> class StokesSolver {
 public:
     using Real = RealOf<C>;
 
-    /// Fill it in and `finish` it before `set_up`.
+    /// The velocity block A. Fill it in and `finish` it before `set_up`.
     [[nodiscard]] Stress<C>& matrix() { return matrix_; }
     [[nodiscard]] const Stress<C>& matrix() const { return matrix_; }
 
@@ -185,14 +206,19 @@ public:
         }
     }
 
-    /// Starts from zero. In a sealed region, the pressure's `b` and `x` lose their means.
+    /// Solves from a zero initial guess. In each sealed region, the mean is removed from the
+    /// pressure parts of `b` and `x`.
     [[nodiscard]] SolveResult solve(BackendOf<C>& backend, Flow<C>& b, Flow<C>& x,
                                     const SolveLimits& limits) {
         if (constrained()) {
             poisson_.remove_means(backend, stage, b.pressure[0]);
         }
-        const SolveResult result = minres_.solve(backend, stage, matrix_.bricks(), *this, b, x,
-                                                 limits, options_.cycle.stiffness);
+        const FunctionOperator preconditioner{[this](BackendOf<C>& on, StageName /*stage*/,
+                                                     const Flow<C>& r,
+                                                     Flow<C>& z) { precondition(on, r, z); }};
+        const SolveResult result =
+            minres_.solve(backend, stage, matrix_.bricks(), *this, preconditioner, b, x, limits,
+                          options_.cycle.stiffness);
         if (result.status == SolveStatus::not_finite) {
             cycle_ = {};
             poisson_ = {};
@@ -204,8 +230,8 @@ public:
         return result;
     }
 
-    /// Stores `factor` times (the product less `b`). `b` may be null, and has no pressure's part.
-    /// Unlike `multiply`, it may be given fixed faces' values.
+    /// Stores `factor` times (the system's product with `x`, less `b`). `b` may be null, and has no
+    /// pressure part. Unlike in `apply`, `x` may hold values on fixed faces.
     void imbalance(BackendOf<C>& backend, double factor, const Vec3<const Real*>& b,
                    const Flow<C>& x, Flow<C>& to) {
         matrix_.sweep(backend, stage, false, -factor, b, x.velocity, to.velocity);
@@ -216,16 +242,16 @@ public:
         }
     }
 
-    void multiply(BackendOf<C>& backend, const Flow<C>& x, Flow<C>& product) override {
+    void apply(BackendOf<C>& backend, StageName /*stage*/, const Flow<C>& x, Flow<C>& product) {
         imbalance(backend, 1, {}, x, product);
     }
 
-    void precondition(BackendOf<C>& backend, const Flow<C>& r, Flow<C>& z) override {
+    void precondition(BackendOf<C>& backend, const Flow<C>& r, Flow<C>& z) {
         precondition_velocity(backend, r.velocity, z.velocity);
         if (constrained()) {
             poisson_.apply(backend, stage, r.pressure, z.pressure);
-            launch(backend,
-                   AddShortWaves<Real>{scale_.data(), r.pressure[0].data(), z.pressure[0].data()});
+            launch(backend, AddLocalSchurTerm<Real>{scale_.data(), r.pressure[0].data(),
+                                                    z.pressure[0].data()});
         }
     }
 
@@ -245,7 +271,7 @@ private:
 
     void precondition_velocity(BackendOf<C>& backend, const FaceFields<C>& r, FaceFields<C>& z) {
         if (options_.preconditioner == ViscosityPreconditioner::multigrid) {
-            cycle_.apply(backend, r, z);
+            cycle_.apply(backend, stage, r, z);
         } else {
             const bool joined = matrix_.coupled() &&
                                 options_.preconditioner == ViscosityPreconditioner::block_jacobi;
@@ -265,10 +291,10 @@ private:
         backend.template for_cells<Real>(stage, all,
                                          FindMobility<Real>{matrix_.view(), constraint_.aperture,
                                                             response_.out(), local_.out()});
-        backend.template for_cells<Real>(stage, all,
-                                         AssembleSchur<Real>{constraint_.level_set, response_.in(),
-                                                             local_.in(), schur.coupling.out(),
-                                                             schur.leak.data(), scale_.data()});
+        backend.template for_cells<Real>(
+            stage, all,
+            AssembleSchur<Real>{constraint_.level_set, response_.in(), local_.in(),
+                                schur.coupling.out(), schur.dirichlet.data(), scale_.data()});
         poisson_.set_up(backend, stage, *topology_, options_.pressure);
     }
 
@@ -278,7 +304,7 @@ private:
 
     Stress<C> matrix_;
     StressCycle<C> cycle_;
-    Minres<C> minres_;
+    Minres<Flow<C>> minres_;
     PoissonSolver<C> poisson_;
     FaceFields<C> response_;
     FaceFields<C> local_;

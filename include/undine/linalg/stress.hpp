@@ -1,17 +1,22 @@
-// A symmetric operator on the three components of a staggered vector. Its energy is
+// The viscous stress operator: a symmetric matrix A on the three components of a staggered vector,
+// from the variational form of Batty and Bridson (2008):
 //
-//   sum over faces of (mass + leak) x²  +  sum over cells of weight (∂x_k/∂k)²
-//                                       +  sum over edges of weight (∂x_a/∂b + ∂x_b/∂a)²
+//   xᵀ A x = Σ over faces of (mass + dirichlet) x²
+//          + Σ over cells and axes k of cell (∂x_k/∂k)²
+//          + Σ over edges of edge (∂x_a/∂b + ∂x_b/∂a)²
 //
-// as in Batty and Bridson (2008). Uncoupled, an edge squares its two terms apart, and each
-// component diffuses by itself. It is applied as differences of differences, so that in float a
-// rigid motion stays free however large the weights are.
+// Each derivative is a plain difference of neighbouring faces, so the non-negative weights carry
+// the viscosity, the time step and the cell size. In the uncoupled form an edge squares its two
+// terms separately, and each component diffuses by itself. A is applied as differences of
+// differences, so that in float a rigid motion meets no resistance however large the weights are.
 #pragma once
 
 #include <undine/backend/atomics.hpp>
 #include <undine/grid/field.hpp>
 
-namespace undine::detail {
+namespace undine {
+
+namespace detail {
 
 /// Edge k of a cell runs along axis k, through the cell's low corner.
 UNDINE_HD constexpr int edge_between(int axis, int other) { return 3 - axis - other; }
@@ -24,15 +29,20 @@ UNDINE_HD LaneOf<Site> shear_strain(const Site& site, const Vec3<const Real*>& x
     return (site.load(x[a]) - site.load(x[a], b, 0)) + (site.load(x[b]) - site.load(x[b], a, 0));
 }
 
+/// The operator's weights, as kernels use them.
 template <class Real> struct StressView {
     const Real* cell;
     Vec3<const Real*> edge;
     Vec3<const Real*> mass;
-    Vec3<const Real*> leak;    ///< The coupling to fixed values.
-    Vec3<const Real*> inverse; ///< One over the sum of a row's sizes; zero outside the unknowns.
-    Vec3<const Real*> shear;   ///< Of the vector that is being multiplied. Null if uncoupled.
+    Vec3<const Real*> dirichlet; ///< The coupling to fixed values.
+    /// The inverse of each row's sum of magnitudes (its ℓ₁ norm). Zero outside the unknowns.
+    Vec3<const Real*> inverse;
+    /// The shear stress on edges of the vector that is being multiplied. Null if uncoupled.
+    Vec3<const Real*> shear;
 
-    /// The cells' and edges' part of one component of the product.
+    [[nodiscard]] auto halo() const { return std::tie(cell, edge, shear); }
+
+    /// The viscous part of component `a` of A x: the terms of the cells and the edges.
     template <class Site>
     [[nodiscard]] UNDINE_HD LaneOf<Site> resistance(const Site& site, const Vec3<const Real*>& x,
                                                     int a) const {
@@ -53,7 +63,7 @@ template <class Real> struct StressView {
         return sum;
     }
 
-    /// The weight between a face and the one of its kind on one of its six sides.
+    /// The weight between a face normal to axis `a` and the parallel face on one of its six sides.
     template <class Site>
     [[nodiscard]] UNDINE_HD LaneOf<Site> link(const Site& site, int a, int side) const {
         const int b = side / 2;
@@ -75,7 +85,7 @@ template <class Real> struct StressView {
 
     template <class Site>
     [[nodiscard]] UNDINE_HD LaneOf<Site> diagonal(const Site& site, int a) const {
-        LaneOf<Site> sum = site.load(mass[a]) + site.load(leak[a]);
+        LaneOf<Site> sum = site.load(mass[a]) + site.load(dirichlet[a]);
         UNDINE_UNROLL
         for (int side = 0; side < 6; ++side) {
             sum += link(site, a, side);
@@ -84,10 +94,13 @@ template <class Real> struct StressView {
     }
 };
 
+/// Stores the shear stress on each edge: its weight times twice its strain.
 template <class Real> struct FindShear {
     Vec3<const Real*> edge;
     Vec3<const Real*> x;
     Vec3<Real*> shear;
+
+    [[nodiscard]] auto halo() const { return std::tie(x); }
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         UNDINE_UNROLL
@@ -97,8 +110,8 @@ template <class Real> struct FindShear {
     }
 };
 
-/// With r = b - A x, where `b` may be null, it stores gain * r; or, relaxing, a Jacobi step of
-/// that size.
+/// With r = b − A x, where a null `b` is zero, stores gain × r. If it `relaxes`, it stores the
+/// ℓ₁-Jacobi step x + gain × inverse × r instead.
 template <class Real> struct SweepFaces {
     StressView<Real> matrix;
     bool relaxes;
@@ -106,6 +119,8 @@ template <class Real> struct SweepFaces {
     Vec3<const Real*> b;
     Vec3<const Real*> x;
     Vec3<Real*> to;
+
+    [[nodiscard]] auto halo() const { return std::tie(matrix, x); }
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
@@ -121,19 +136,22 @@ template <class Real> struct SweepFaces {
             const Lane right = b[0] != nullptr ? site.load(b[a]) : zero;
             const Lane step =
                 Lane(gain) *
-                (right - (site.load(matrix.mass[a]) + site.load(matrix.leak[a])) * own -
+                (right - (site.load(matrix.mass[a]) + site.load(matrix.dirichlet[a])) * own -
                  matrix.resistance(site, x, a));
             site.store(to[a], relaxes ? own + inverse * step : select(inverse > zero, step, zero));
         }
     }
 };
 
-/// Dividing by the sum of a row's sizes puts every eigenvalue in (0, 1] (Baker et al. 2011).
-template <class Real> struct InvertRows {
+/// Stores the inverse ℓ₁ norm of each row, counts the unknowns, and flags the bricks in use.
+/// Scaling by that inverse puts every eigenvalue in (0, 1] (Baker et al. 2011).
+template <class Real> struct InvertRowNorms {
     StressView<Real> matrix;
     Vec3<const Real*> free; ///< Positive where a face may be an unknown. Null if all may.
     Vec3<Real*> inverse;
     std::uint32_t* brick_in_use;
+
+    [[nodiscard]] auto halo() const { return std::tie(matrix); }
 
     template <class Site> UNDINE_HD std::array<LaneOf<Site>, 1> operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
@@ -143,7 +161,7 @@ template <class Real> struct InvertRows {
         Lane weights = zero;
         UNDINE_UNROLL
         for (int a = 0; a < 3; ++a) {
-            Lane row = site.load(matrix.mass[a]) + site.load(matrix.leak[a]);
+            Lane row = site.load(matrix.mass[a]) + site.load(matrix.dirichlet[a]);
             UNDINE_UNROLL
             for (int side = 0; side < 6; ++side) {
                 const bool crossed = side / 2 != a && matrix.shear[0] != nullptr;
@@ -161,7 +179,7 @@ template <class Real> struct InvertRows {
     }
 };
 
-/// After an exclusive scan of the flags.
+/// Lists the flagged bricks, given the exclusive scan of their flags.
 struct ListFlagged {
     const std::uint32_t* places;
     std::uint32_t* list;
@@ -173,25 +191,36 @@ struct ListFlagged {
     }
 };
 
+} // namespace detail
+
+/// The matrix of a viscous solve, as a `LinearOperator` on `FaceFields`. Call `resize`, fill in the
+/// four weights on every brick, and then call `finish`.
 template <class C> class Stress {
 public:
     using Real = RealOf<C>;
 
-    /// Fill these in on every brick, and then call `finish`.
+    /// The weight of the normal strains in each cell.
     Field<C> cell;
+    /// The weight of the shear strain on each edge. A cell's edge k runs along axis k, through its
+    /// low corner.
     FaceFields<C> edge;
+    /// The mass of each face.
     FaceFields<C> mass;
-    FaceFields<C> leak;
+    /// Each face's coupling to fixed values, such as a wall's velocity.
+    FaceFields<C> dirichlet;
 
+    /// Sets the length of the fields, usually to a grid's `field_size()`. Their contents are lost.
     void resize(std::size_t size) {
         cell.resize(size);
-        for (FaceFields<C>* fields : {&edge, &mass, &leak, &inverse_}) {
+        for (FaceFields<C>* fields : {&edge, &mass, &dirichlet, &inverse_}) {
             fields->resize(size);
         }
     }
 
-    /// A face that is not `free` may still be touched by weights, and then stands for a fixed
-    /// value.
+    /// Finds the unknowns and their row norms. `all` is every active brick. A face can be an
+    /// unknown only where `free` is positive, or anywhere if `free` is null. Weights may still
+    /// touch other faces, which then stand for fixed values. `coupled` selects the full shear
+    /// strain; otherwise each component diffuses by itself.
     void finish(BackendOf<C>& backend, StageName stage, const BricksOf<C>& all,
                 const Vec3<const Real*>& free, bool coupled) {
         coupled_ = coupled;
@@ -202,38 +231,49 @@ public:
         census_.resize(1);
         backend.template sum_cells<Real>(
             stage, all, census_.data(),
-            InvertRows<Real>{view(), free, inverse_.out(), places_.data()});
+            detail::InvertRowNorms<Real>{view(), free, inverse_.out(), places_.data()});
         list_.resize(backend.exclusive_scan(stage, places_.data(), places_.size()));
-        backend.map(stage, all.count + 1, ListFlagged{places_.data(), list_.data()});
+        backend.map(stage, all.count + 1, detail::ListFlagged{places_.data(), list_.data()});
         bricks_ = all;
         bricks_.list = list_.data();
         bricks_.count = static_cast<int>(list_.size());
     }
 
-    /// Must come before any use of the view's `resistance` with that vector.
+    /// Computes the shear stresses of `x`. Call it before using the view's `resistance` with `x`.
     void find_shear(BackendOf<C>& backend, StageName stage, const Vec3<const Real*>& x) {
         if (coupled_) {
             backend.template for_cells<Real>(stage, bricks_,
-                                             FindShear<Real>{edge.in(), x, shear_.out()});
+                                             detail::FindShear<Real>{edge.in(), x, shear_.out()});
         }
     }
 
-    /// See `SweepFaces`.
+    /// Stores the product y = A x on `bricks()`, with zeros outside the unknowns.
+    void apply(BackendOf<C>& backend, StageName stage, const FaceFields<C>& x, FaceFields<C>& y) {
+        sweep(backend, stage, false, -1, {}, x, y);
+    }
+
+    /// Stores gain × (b − A x) in `to`, where a null `b` is zero. If it `relaxes`, it stores the
+    /// Jacobi step x + gain × D⁻¹ (b − A x) instead, where D holds the rows' ℓ₁ norms. `to` must
+    /// not be `x`.
     void sweep(BackendOf<C>& backend, StageName stage, bool relaxes, double gain,
                const Vec3<const Real*>& b, const FaceFields<C>& x, FaceFields<C>& to) {
         find_shear(backend, stage, x.in());
-        backend.template for_cells<Real>(
-            stage, bricks_,
-            SweepFaces<Real>{view(), relaxes, static_cast<Real>(gain), b, x.in(), to.out()});
+        backend.template for_cells<Real>(stage, bricks_,
+                                         detail::SweepFaces<Real>{view(), relaxes,
+                                                                  static_cast<Real>(gain), b,
+                                                                  x.in(), to.out()});
     }
 
-    [[nodiscard]] StressView<Real> view() const {
-        return {cell.data(), edge.in(),     mass.in(),
-                leak.in(),   inverse_.in(), coupled_ ? shear_.in() : Vec3<const Real*>{}};
+    /// A view of the weights, for kernels.
+    [[nodiscard]] detail::StressView<Real> view() const {
+        return {cell.data(),    edge.in(),     mass.in(),
+                dirichlet.in(), inverse_.in(), coupled_ ? shear_.in() : Vec3<const Real*>{}};
     }
-    /// Those with a face that has any mass or weight.
+    /// The bricks in which some face has a mass or a weight.
     [[nodiscard]] const BricksOf<C>& bricks() const { return bricks_; }
+    /// Whether the last `finish` chose to couple the components.
     [[nodiscard]] bool coupled() const { return coupled_; }
+    /// The number of unknowns. Reading it waits for the backend.
     [[nodiscard]] double unknowns() const { return census_.read(); }
 
 private:
@@ -246,4 +286,4 @@ private:
     Array<C, double> census_;
 };
 
-} // namespace undine::detail
+} // namespace undine

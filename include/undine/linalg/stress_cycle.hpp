@@ -1,9 +1,13 @@
-// A multigrid V-cycle for the stress operator, as a symmetric preconditioner.
+// A multigrid V-cycle for the stress operator A of stress.hpp, as a symmetric preconditioner.
 //
-// Coarse weights are the fine ones gathered by the transpose of the interpolation. By Jensen's
+// Coarse weights are the fine ones restricted by the transpose of the interpolation. By Jensen's
 // inequality a coarse operator is then at least as stiff as Galerkin's, yet it keeps the stencil
 // and leaves rigid motions free, which aggregation would not. The smoother is a Chebyshev
-// polynomial (Adams et al. 2003), so components need no colouring.
+// polynomial (Adams et al. 2003), so components need no colouring. It takes the steps
+//
+//   x ← x + D⁻¹ (b − A x) / λ_k,
+//
+// where D holds the rows' ℓ₁ norms, and λ_k are the polynomial's roots.
 #pragma once
 
 #include <undine/linalg/staggered_transfer.hpp>
@@ -11,10 +15,12 @@
 
 #include <numbers>
 
-namespace undine::detail {
+namespace undine {
 
-/// The steps of a Jacobi iteration that damps the eigenvalues in [lowest, 1] best. They come in
-/// Leja's order, in which no partial product grows enough for rounding to matter.
+namespace detail {
+
+/// The step sizes of the Jacobi iteration that best damps the eigenvalues in [lowest, 1]. They come
+/// in Leja order, in which no partial product grows enough for rounding to matter.
 inline std::vector<double> chebyshev_steps(int degree, double lowest) {
     std::vector<double> roots(degree);
     for (int k = 0; k < degree; ++k) {
@@ -33,28 +39,31 @@ inline std::vector<double> chebyshev_steps(int degree, double lowest) {
     return steps;
 }
 
-/// What holds each unknown to fixed values: its leak, and its links to faces that are fixed.
-template <class Real> struct MeasureHold {
+/// Stores each unknown's total coupling to fixed values: its Dirichlet term, and its links to faces
+/// that are not unknowns.
+template <class Real> struct SumFixedCouplings {
     StressView<Real> matrix;
-    Vec3<Real*> hold;
+    Vec3<Real*> total;
+
+    [[nodiscard]] auto halo() const { return std::tie(matrix, matrix.inverse); }
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         const auto zero = lanes<LaneOf<Site>>(0);
         UNDINE_UNROLL
         for (int a = 0; a < 3; ++a) {
-            auto sum = site.load(matrix.leak[a]);
+            auto sum = site.load(matrix.dirichlet[a]);
             UNDINE_UNROLL
             for (int side = 0; side < 6; ++side) {
                 sum += select(site.load(matrix.inverse[a], side / 2, side % 2) > zero, zero,
                               matrix.link(site, a, side));
             }
-            site.store(hold[a], select(matrix.is_unknown(site, a), sum, zero));
+            site.store(total[a], select(matrix.is_unknown(site, a), sum, zero));
         }
     }
 };
 
-/// On the unknowns, `to` becomes `from` (if any) plus `factor` times `change`; scaled by the
-/// inverse row sums if `scales`.
+/// Stores `from` (zero if null) plus, on the unknowns, `factor` times `change`. If it `scales`, the
+/// change is also multiplied by the inverse row norms.
 template <class Real> struct AddOnUnknowns {
     Vec3<const Real*> inverse;
     bool scales;
@@ -76,59 +85,69 @@ template <class Real> struct AddOnUnknowns {
     }
 };
 
+} // namespace detail
+
+/// The options of a `StressCycle`.
 struct StressCycleShape {
-    int extent = 0;       ///< Cells across the unknowns, roughly.
+    int extent = 0;       ///< The approximate width of the unknowns, in cells.
     double stiffness = 1; ///< The largest ratio of a row's sum to its mass, in the bulk.
-    int degree = 3;       ///< Of the smoother.
-    /// Holds walls as firmly on coarse grids as Galerkin would. That is slower, but no coarse
-    /// correction can then overshoot.
+    int degree = 3;       ///< The degree of the Chebyshev smoother.
+    /// Keeps the coupling to walls as strong on coarse grids as Galerkin coarsening would. That
+    /// converges more slowly, but no coarse correction can then overshoot.
     bool safe = false;
 };
 
+/// A `LinearOperator` that approximates the inverse of a `Stress` matrix by one V-cycle.
 template <class C> class StressCycle {
 public:
     using Real = RealOf<C>;
 
-    /// The topology and the operator must outlive every `apply`.
+    /// Builds the coarse levels of a finished matrix. Call it again whenever the matrix changes.
+    /// The topology and the matrix must outlive every `apply`.
     void set_up(BackendOf<C>& backend, StageName stage, const Topology<C>& topology,
                 Stress<C>& finest, const StressCycleShape& shape) {
         stage_ = stage;
         finest_ = &finest;
         count_ = 0;
         const Topology<C>* grid = &topology;
-        // The mass gains fourfold on the weights at each level, until smoothing alone is a solve.
+        // Each level makes the mass four times larger relative to the weights. Coarsening stops
+        // once smoothing alone solves the system.
         for (double stiffness = shape.stiffness;; stiffness = 1 + (stiffness - 1) / 4) {
             levels_.resize(std::max<std::size_t>(levels_.size(), ++count_));
             Level& level = levels_[count_ - 1];
             level.spare.resize(grid->field_size());
             if (stiffness < mild_stiffness || (shape.extent >> (count_ - 1)) <= coarsest_extent) {
-                const double degree = std::ceil(0.4 * shape.degree * sqrt(stiffness));
+                const double degree = std::ceil(0.4 * shape.degree * math::sqrt(stiffness));
                 const double most = 8.0 * shape.degree;
-                level.steps = chebyshev_steps(static_cast<int>(min(degree, most)),
-                                              max(1 / stiffness, 1.5 / (most * most)));
+                level.steps =
+                    detail::chebyshev_steps(static_cast<int>(math::min(degree, most)),
+                                            math::max(1 / stiffness, 1.5 / (most * most)));
                 return;
             }
-            level.steps = chebyshev_steps(shape.degree, finest.coupled() ? 0.08 : 0.16);
-            // A coarse grid lies further from a wall, and so leaks less to it.
+            level.steps = detail::chebyshev_steps(shape.degree, finest.coupled() ? 0.08 : 0.16);
+            // A coarse grid's faces lie further from a wall, so their coupling to it is weaker.
             coarsen(backend, *grid, shape.safe ? 1 : 0.75);
             grid = &level.transfer.coarse();
         }
     }
 
-    void apply(BackendOf<C>& backend, const FaceFields<C>& b, FaceFields<C>& x) {
+    /// Stores x ≈ A⁻¹ b, by one cycle from a zero guess. It may swap the memory of `x` with its
+    /// own.
+    void apply(BackendOf<C>& backend, StageName stage, const FaceFields<C>& b, FaceFields<C>& x) {
         const auto b_of = [&](int at) { return at == 0 ? b.in() : levels_[at].b.in(); };
         const auto x_of = [&](int at) -> FaceFields<C>& { return at == 0 ? x : levels_[at].x; };
         const auto add = [&](int at, bool scales, double factor, const Vec3<const Real*>& from,
                              const Vec3<const Real*>& change) {
-            backend.template for_cells<Real>(stage_, matrix(at).bricks(),
-                                             AddOnUnknowns<Real>{matrix(at).view().inverse, scales,
-                                                                 static_cast<Real>(factor), from,
-                                                                 change, x_of(at).out()});
+            backend.template for_cells<Real>(
+                stage, matrix(at).bricks(),
+                detail::AddOnUnknowns<Real>{matrix(at).view().inverse, scales,
+                                            static_cast<Real>(factor), from, change,
+                                            x_of(at).out()});
         };
         const auto smooth = [&](int at, std::size_t first_step) {
             Level& level = levels_[at];
             for (std::size_t step = first_step; step < level.steps.size(); ++step) {
-                matrix(at).sweep(backend, stage_, true, level.steps[step], b_of(at), x_of(at),
+                matrix(at).sweep(backend, stage, true, level.steps[step], b_of(at), x_of(at),
                                  level.spare);
                 swap(x_of(at), level.spare);
             }
@@ -139,8 +158,8 @@ public:
             add(at, true, level.steps[0], {}, b_of(at));
             smooth(at, 1);
             if (at + 1 < count_) {
-                matrix(at).sweep(backend, stage_, false, 1, b_of(at), x_of(at), level.residual);
-                level.transfer.gather(backend, on_faces, level.residual.in(), 1,
+                matrix(at).sweep(backend, stage, false, 1, b_of(at), x_of(at), level.residual);
+                level.transfer.gather(backend, detail::on_faces, level.residual.in(), 1,
                                       matrix(at + 1).bricks(), levels_[at + 1].b.out());
             }
         }
@@ -157,7 +176,7 @@ private:
 
     struct Level {
         Stress<C> matrix;
-        StaggeredTransfer<C> transfer; ///< To the next level.
+        detail::StaggeredTransfer<C> transfer; ///< To the next level.
         std::vector<double> steps;
         FaceFields<C> b;
         FaceFields<C> x;
@@ -167,13 +186,13 @@ private:
 
     [[nodiscard]] Stress<C>& matrix(int at) { return at == 0 ? *finest_ : levels_[at].matrix; }
 
-    /// Makes the level after the last.
-    void coarsen(BackendOf<C>& backend, const Topology<C>& grid, double leak_kept) {
+    /// Builds the operator of the next coarser level from that of the coarsest so far.
+    void coarsen(BackendOf<C>& backend, const Topology<C>& grid, double dirichlet_kept) {
         levels_.resize(std::max<std::size_t>(levels_.size(), count_ + 1));
         Level& level = levels_[count_ - 1];
         Level& next = levels_[count_];
         const Stress<C>& fine = matrix(count_ - 1);
-        StaggeredTransfer<C>& transfer = level.transfer;
+        detail::StaggeredTransfer<C>& transfer = level.transfer;
         transfer.build(backend, stage_, grid, fine.bricks());
         const BricksOf<C> all = transfer.coarse().bricks();
         const std::size_t size = transfer.coarse().field_size();
@@ -186,14 +205,16 @@ private:
 
         // A coarse difference is two fine ones, and the energy squares it.
         const Real* cell = fine.cell.data();
-        transfer.gather(backend, on_centres, {cell, cell, cell}, 0.25, all,
+        transfer.gather(backend, detail::on_centres, {cell, cell, cell}, 0.25, all,
                         {next.matrix.cell.data(), next.b[0].data(), next.b[1].data()});
-        transfer.gather(backend, on_edges, fine.edge.in(), 0.25, all, next.matrix.edge.out());
-        transfer.gather(backend, on_faces, fine.mass.in(), 1, all, next.matrix.mass.out());
-        backend.template for_cells<Real>(stage_, fine.bricks(),
-                                         MeasureHold<Real>{fine.view(), level.residual.out()});
-        transfer.gather(backend, on_faces, level.residual.in(), leak_kept, all,
-                        next.matrix.leak.out());
+        transfer.gather(backend, detail::on_edges, fine.edge.in(), 0.25, all,
+                        next.matrix.edge.out());
+        transfer.gather(backend, detail::on_faces, fine.mass.in(), 1, all, next.matrix.mass.out());
+        backend.template for_cells<Real>(
+            stage_, fine.bricks(),
+            detail::SumFixedCouplings<Real>{fine.view(), level.residual.out()});
+        transfer.gather(backend, detail::on_faces, level.residual.in(), dirichlet_kept, all,
+                        next.matrix.dirichlet.out());
         next.matrix.finish(backend, stage_, all, {}, fine.coupled());
     }
 
@@ -203,4 +224,4 @@ private:
     std::deque<Level> levels_;
 };
 
-} // namespace undine::detail
+} // namespace undine

@@ -1,26 +1,36 @@
-// Multigrid V-cycles from a zero guess, as a symmetric preconditioner.
+// Multigrid V-cycles from a zero guess, as a symmetric preconditioner. On each level a cycle
+// smooths, corrects, and smooths again:
 //
-// Every pass reads one field and writes another, and the way up repeats the way down in reverse.
-// So the cycle is symmetric, and the same on any thread count, even where an odd period puts two
-// cells of one colour side by side.
+//   smoothing:   x ← x + ω D⁻¹ (b − A x), on the cells of one colour or on all cells
+//   correction:  x ← x + P (a cycle on the coarser level for Pᵀ (b − A x))
+//
+// D is the diagonal of A, and P is piecewise constant interpolation.
+//
+// Every pass reads one field and writes another, and the way up repeats the way down in reverse. So
+// the cycle is symmetric, and the same on any thread count, even where an odd period puts two cells
+// of one colour side by side.
 #pragma once
 
 #include <undine/linalg/hierarchy.hpp>
-#include <undine/scene/pressure.hpp>
+#include <undine/linalg/operator.hpp>
 
-namespace undine::detail {
+namespace undine {
 
+/// The options of a `VCycle`.
 struct CycleShape {
-    int cycles = 1;
-    int sweeps = effort_of(PressureSettings{}).sweeps;
+    int cycles = 1; ///< V-cycles in each application.
+    int sweeps = 2; ///< Smoothing sweeps on the way down, and again on the way up.
     Smoother smoother = Smoother::red_black;
-    /// If not 0, the weight of Jacobi passes on the coarsest grid. Coarse corrections are then
-    /// not doubled: that is slower, but positive definite for any operator and count of cycles.
+    /// If positive, the weight of Jacobi passes on the coarsest grid. Coarse corrections are then
+    /// also halved, which undoes the halving of the coarse operators. That converges more slowly,
+    /// but is positive definite for any operator and number of cycles.
     double safe_weight = 0;
 };
 
-/// How much of its Jacobi correction a cell of each colour takes in one pass.
-template <class Real> struct PassShares {
+namespace detail {
+
+/// The relaxation weight ω of the cells of each colour in one pass.
+template <class Real> struct RelaxationWeights {
     Real red;
     Real black;
 
@@ -29,11 +39,14 @@ template <class Real> struct PassShares {
     }
 };
 
+/// The first smoothing pass, from x = 0: it stores ω D⁻¹ b.
 template <class Real, class View, std::size_t K> struct RelaxFromZero {
     View matrix;
-    PassShares<Real> shares;
+    RelaxationWeights<Real> shares;
     std::array<const Real*, K> b;
     std::array<Real*, K> to;
+
+    [[nodiscard]] auto halo() const { return std::tie(matrix); }
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         const auto inverse = matrix.inverse_diagonal(site);
@@ -44,29 +57,35 @@ template <class Real, class View, std::size_t K> struct RelaxFromZero {
     }
 };
 
+/// One smoothing pass: it stores x + ω D⁻¹ (b − A x).
 template <class Real, class View, std::size_t K> struct Relax {
     View matrix;
-    PassShares<Real> shares;
+    RelaxationWeights<Real> shares;
     std::array<const Real*, K> b;
     std::array<const Real*, K> x;
     std::array<Real*, K> to;
 
+    [[nodiscard]] auto halo() const { return std::tie(matrix, x); }
+
     [[nodiscard]] UNDINE_HD const Real* stencil_field() const { return x[0]; }
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
-        const auto balanced = matrix.balanced(site, b, x);
+        const auto updated = matrix.jacobi_update(site, b, x);
         UNDINE_UNROLL
         for (std::size_t k = 0; k < K; ++k) {
-            site.store(to[k], mix(site.load(x[k]), balanced[k], shares.at(site)));
+            site.store(to[k], mix(site.load(x[k]), updated[k], shares.at(site)));
         }
     }
 };
 
+/// Stores b − A x.
 template <class Real, class View, std::size_t K> struct Residual {
     View matrix;
     std::array<const Real*, K> b;
     std::array<const Real*, K> x;
     std::array<Real*, K> to;
+
+    [[nodiscard]] auto halo() const { return std::tie(matrix, x); }
 
     [[nodiscard]] UNDINE_HD const Real* stencil_field() const { return x[0]; }
 
@@ -79,6 +98,7 @@ template <class Real, class View, std::size_t K> struct Residual {
     }
 };
 
+/// Stores in each coarse cell the sum over its children.
 template <class C, std::size_t K> struct Restrict {
     Coarsening<C::brick_size> coarsening;
     std::array<const RealOf<C>*, K> fine;
@@ -92,12 +112,15 @@ template <class C, std::size_t K> struct Restrict {
     }
 };
 
+/// Adds `share` times its parent's value to each fine unknown.
 template <class C, class View, std::size_t K> struct Prolong {
     Coarsening<C::brick_size> coarsening;
     View matrix;
     RealOf<C> share;
     std::array<const RealOf<C>*, K> coarse;
     std::array<RealOf<C>*, K> fine;
+
+    [[nodiscard]] auto halo() const { return std::tie(matrix); }
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         const auto zero = lanes<LaneOf<Site>>(0);
@@ -123,16 +146,30 @@ template <class Real, std::size_t K> struct AddCorrection {
     }
 };
 
-/// An `Operator` has a number of `components`, can `coarsen` another, and gives a `view` with
-/// `apply`, `balanced` and `inverse_diagonal`. `Poisson` is one.
-template <class C, class Operator> class VCycle {
+} // namespace detail
+
+/// A `StencilOperator` that can make itself the coarse version of another of its kind, with
+/// `coarsen(backend, stage, hierarchy, level, fine)`. Besides `apply` and `halo`, its view has
+/// `inverse_diagonal(site)`, which is zero outside the unknowns, and `jacobi_update(site, b, x)`,
+/// which solves each row for its own unknown. `Poisson` is an example.
+template <class Operator, class C>
+concept MultigridOperator =
+    StencilOperator<Operator> &&
+    requires(Operator op, BackendOf<C> backend, StageName stage, const Hierarchy<C> hierarchy) {
+        { Operator::components } -> std::convertible_to<std::size_t>;
+        op.coarsen(backend, stage, hierarchy, 1, op);
+    };
+
+/// A `LinearOperator` that approximates the inverse of `Operator`.
+template <SolverConfig C, MultigridOperator<C> Operator> class VCycle {
 public:
     using Real = RealOf<C>;
     using View = typename Operator::View;
     static constexpr std::size_t components = Operator::components;
     using Values = Fields<C, components>;
 
-    /// The hierarchy and the operator must outlive every `apply`.
+    /// Builds the coarse operators. Call it again whenever the operator changes. The hierarchy and
+    /// the operator must outlive every `apply`.
     void set_up(BackendOf<C>& backend, StageName stage, const Hierarchy<C>& hierarchy,
                 const Operator& finest, const CycleShape& shape) {
         hierarchy_ = &hierarchy;
@@ -150,6 +187,8 @@ public:
         }
     }
 
+    /// Stores x ≈ A⁻¹ b, ignoring the contents of `x`, which must have the length of `b`. It may
+    /// swap the memory of `x` with its own.
     void apply(BackendOf<C>& backend, StageName stage, const Values& b, Values& x) {
         run_cycle(backend, stage, b, x);
         for (int cycle = 1; cycle < shape_.cycles; ++cycle) {
@@ -158,13 +197,13 @@ public:
             Values& correction = levels_[0].x;
             residual.resize(b[0].size());
             correction.resize(b[0].size());
-            backend.template for_cells<Real>(
-                stage, hierarchy_->bricks(0),
-                Residual<Real, View, components>{finest_->view(), b.in(), x.in(), residual.out()});
+            backend.template for_cells<Real>(stage, hierarchy_->bricks(0),
+                                             detail::Residual<Real, View, components>{
+                                                 finest_->view(), b.in(), x.in(), residual.out()});
             run_cycle(backend, stage, residual, correction);
             backend.template for_cells<Real>(
                 stage, hierarchy_->bricks(0),
-                AddCorrection<Real, components>{correction.in(), x.out()});
+                detail::AddCorrection<Real, components>{correction.in(), x.out()});
         }
     }
 
@@ -181,31 +220,31 @@ private:
         };
         const auto relax = [&](int level, int pass) {
             Values& scratch = levels_[level].scratch;
-            launch(level,
-                   Relax<Real, View, components>{matrix(level).view(), shares(level, pass),
-                                                 b_of(level), x_of(level).in(), scratch.out()});
+            launch(level, detail::Relax<Real, View, components>{matrix(level).view(),
+                                                                shares(level, pass), b_of(level),
+                                                                x_of(level).in(), scratch.out()});
             swap(x_of(level), scratch);
         };
 
         for (int level = 0; level <= coarsest; ++level) {
             const View view = matrix(level).view();
-            launch(level, RelaxFromZero<Real, View, components>{view, shares(level, 0), b_of(level),
-                                                                x_of(level).out()});
+            launch(level, detail::RelaxFromZero<Real, View, components>{
+                              view, shares(level, 0), b_of(level), x_of(level).out()});
             for (int pass = 1; pass < passes_of(level); ++pass) {
                 relax(level, pass);
             }
             if (level < coarsest) {
                 Values& residual = levels_[level].scratch;
-                launch(level, Residual<Real, View, components>{view, b_of(level), x_of(level).in(),
-                                                               residual.out()});
+                launch(level, detail::Residual<Real, View, components>{
+                                  view, b_of(level), x_of(level).in(), residual.out()});
                 launch(level + 1,
-                       Restrict<C, components>{hierarchy_->coarsening(level + 1), residual.in(),
-                                               levels_[level + 1].b.out()});
+                       detail::Restrict<C, components>{hierarchy_->coarsening(level + 1),
+                                                       residual.in(), levels_[level + 1].b.out()});
             }
         }
         for (int level = coarsest; level >= 0; --level) {
             if (level < coarsest) {
-                launch(level, Prolong<C, View, components>{
+                launch(level, detail::Prolong<C, View, components>{
                                   hierarchy_->coarsening(level + 1), matrix(level).view(),
                                   static_cast<Real>(shape_.safe_weight > 0 ? 0.5 : 1),
                                   x_of(level + 1).in(), x_of(level).out()});
@@ -216,10 +255,10 @@ private:
         }
     }
 
-    /// For each sweep, each way. Two passes are one of red-black, or two of Jacobi.
+    /// Passes in each sweep. Two passes are one red-black sweep, or two Jacobi iterations.
     static constexpr int passes = 2;
     static constexpr int coarsest_passes = 8;
-    /// Red-black sweeps smooth best a little above 1 (Yavneh 1996).
+    /// Red-black sweeps smooth best with a weight a little above 1 (Yavneh 1996).
     static constexpr double over_relaxation = 1.2;
 
     struct Level {
@@ -233,7 +272,7 @@ private:
         return level == 0 ? *finest_ : levels_[level].matrix;
     }
 
-    [[nodiscard]] PassShares<Real> shares(int level, int pass) const {
+    [[nodiscard]] detail::RelaxationWeights<Real> shares(int level, int pass) const {
         if (shape_.safe_weight > 0 && level == hierarchy_->levels() - 1) {
             return {static_cast<Real>(shape_.safe_weight), static_cast<Real>(shape_.safe_weight)};
         }
@@ -248,7 +287,8 @@ private:
             std::ranges::any_of(hierarchy_->topology(level).period_cells(),
                                 [](int cells) { return cells > 1 && cells % 2 == 1; });
         const auto weight = static_cast<Real>(cautious ? 1 : over_relaxation);
-        return pass % 2 == 0 ? PassShares<Real>{weight, 0} : PassShares<Real>{0, weight};
+        return pass % 2 == 0 ? detail::RelaxationWeights<Real>{weight, 0}
+                             : detail::RelaxationWeights<Real>{0, weight};
     }
 
     const Hierarchy<C>* hierarchy_ = nullptr;
@@ -257,4 +297,4 @@ private:
     std::deque<Level> levels_;
 };
 
-} // namespace undine::detail
+} // namespace undine

@@ -1,21 +1,30 @@
-// The stress that a liquid remembers: the upper-convected Maxwell law, as pure functions.
+// Viscoelastic stress ("memory"): the upper-convected Maxwell model, as pure functions.
 //
-// With A = I + stress / modulus, a deformation F takes A to F A Fᵀ. That is the upper-convected
-// derivative integrated over a step, and it keeps A positive for a step of any length.
+//   Dτ/Dt − L τ − τ Lᵀ = G (L + Lᵀ) − (G / η) τ
+//
+// Here τ is the elastic stress and G the modulus, both in Pa, η is the viscosity in Pa·s, and L =
+// ∇u in 1/s. Tension is positive. A step first deforms the conformation tensor A = I + τ / G, and
+// then relaxes the stress by backward Euler:
+//
+//   F = I + L dt,    A ← (det F)^(−2/3) F A Fᵀ,    τ ← G (A − I) η / (η + G dt).
+//
+// The product F A Fᵀ integrates the upper-convected derivative over the step, and keeps A positive
+// for a step of any length. Below, `step` is the displacement gradient L dt.
 #pragma once
 
 #include <undine/core/vec.hpp>
 
 namespace undine::detail {
 
-/// xx, yy, zz, yz, zx, xy.
+/// A symmetric tensor, in the order xx, yy, zz, yz, zx, xy.
 using Symmetric = std::array<double, 6>;
 /// Row a is the gradient of component a.
 using Gradient = Vec3<Vector>;
 
+/// The index in a `Symmetric` of entry (a, b).
 UNDINE_HD constexpr int component_of(int a, int b) { return a == b ? a : 6 - a - b; }
 
-/// The root of the sum of all nine squares.
+/// The Frobenius norm.
 UNDINE_HD inline double size_of(const Symmetric& s) {
     double sum = 0;
     for (int k = 0; k < 3; ++k) {
@@ -32,8 +41,8 @@ UNDINE_HD inline Symmetric deviator(Symmetric s) {
     return s;
 }
 
-/// The stress after each point has moved by `step` times its position, if none relaxed. A change of
-/// volume is an error of the solver's, and is not remembered.
+/// The stress after the deformation F = I + `step`, without relaxation. A change of volume is a
+/// numerical error, so it is scaled out of F.
 UNDINE_HD inline Symmetric deformed(const Symmetric& stress, const Gradient& step, double modulus) {
     const Gradient whole{step[0] + along(0, 1.0), step[1] + along(1, 1.0), step[2] + along(2, 1.0)};
     const double volume = clamp(dot(whole[0], cross(whole[1], whole[2])), 0.25, 4.0);
@@ -57,8 +66,9 @@ UNDINE_HD inline Symmetric twice_strain(const Gradient& step) {
                      step[2][0] + step[0][2], step[0][1] + step[1][0]});
 }
 
-/// The same; but of a step longer than `most`, the rest adds only its linear stress. No straight
-/// path follows so large a deformation, and its square would feed on itself.
+/// Like `deformed`, but the part of `step` beyond a Frobenius norm of `most` adds only its linear
+/// elastic stress. No straight path follows so large a deformation, and the quadratic term would
+/// make the stress grow without bound.
 UNDINE_HD inline Symmetric convected(const Symmetric& stress, const Gradient& step, double modulus,
                                      double most) {
     const double size = sqrt(dot(step[0], step[0]) + dot(step[1], step[1]) + dot(step[2], step[2]));
@@ -72,19 +82,21 @@ UNDINE_HD inline Symmetric convected(const Symmetric& stress, const Gradient& st
     return result;
 }
 
-/// The share of its stress that a spring keeps over a backward Euler step, in series with a
-/// dashpot. `stiffness` is the modulus times the step, in the viscosity's units.
+/// The share of its stress that a Maxwell element keeps over a backward Euler step. `stiffness` is
+/// the modulus times the time step, in the viscosity's units.
 UNDINE_HD inline double retention(double viscosity, double stiffness) {
     return viscosity / (viscosity + stiffness);
 }
 
+/// A particle's stress after one step.
 struct Remembered {
     Symmetric stress{};
-    bool limited = false;
-    bool rolled_back = false;
+    bool limited = false;     ///< The norm was clamped to modulus × max_stretch².
+    bool rolled_back = false; ///< The update was not finite, and was discarded.
 };
 
-/// One step of a particle. If that is not finite it keeps `before`; or nothing, if that is not.
+/// Advances one particle's stress by a step; `retained` comes from `retention`. If the result is
+/// not finite, the stress stays at `before`, or becomes zero if `before` is not finite either.
 UNDINE_HD inline Remembered remember(const Symmetric& before, const Gradient& step, double modulus,
                                      double retained, double max_stretch) {
     constexpr double finite = 1e30;

@@ -1,60 +1,27 @@
-// Which bricks are active, and why.
+// Chooses the active bricks, and records why each is active.
 //
-// Each reason proposes keys: the 3³ about each bin, then the bricks that were active before, then
-// under the dense fallback all of the domain's. Grouping the proposals gives the bricks.
+// Keys are proposed for the 3³ bricks around each bin, then for the bricks that were active before,
+// then under the dense fallback for all of the domain's. Grouping the proposals by key gives the
+// active bricks.
 #pragma once
 
 #include <undine/core/error.hpp>
 #include <undine/core/event.hpp>
 #include <undine/core/text.hpp>
+#include <undine/grid/brick_range.hpp>
 #include <undine/particles/bounds.hpp>
-#include <undine/scene/bricks.hpp>
-#include <undine/scene/grid_spec.hpp>
+#include <undine/particles/brick_settings.hpp>
 
 #include <limits>
 
 namespace undine::detail {
 
-/// Cells round a particle that are active: its stencils, and the neighbours of their cells.
-inline constexpr int brick_halo = gather_halo + 1;
-
-/// All the bricks that a domain can have. Open sides have a layer beyond them, and the faces of a
-/// high wall belong to the cells behind it.
-struct BrickRange {
-    Int3 low{};
-    Int3 size{};
-    Int3 period{};
-
-    BrickRange(const GridSpec& grid, int brick_size) {
-        for (int axis = 0; axis < 3; ++axis) {
-            const int whole = grid.cells[axis] / brick_size;
-            period[axis] = grid.periodic(axis) ? whole : 0;
-            low[axis] = grid.is(SideKind::open, axis, 0) ? -1 : 0;
-            const int beyond = grid.is(SideKind::open, axis, 1) ? brick_halo - 1 : 0;
-            size[axis] = grid.periodic(axis)
-                             ? whole
-                             : (grid.cells[axis] + beyond) / brick_size + 1 - low[axis];
-        }
-    }
-
-    [[nodiscard]] double count() const { return static_cast<double>(size[0]) * size[1] * size[2]; }
-
-    /// `no_key` for a brick that cannot exist.
-    [[nodiscard]] UNDINE_HD BrickKey key(const Int3& brick) const {
-        const Int3 at = BrickIndex{nullptr, 0, period}.wrapped(brick);
-        bool exists = true;
-        for (int axis = 0; axis < 3; ++axis) {
-            exists = exists && at[axis] >= low[axis] && at[axis] < low[axis] + size[axis];
-        }
-        return exists ? key_of(at) : no_key;
-    }
-};
-
 struct BrickState {
-    unsigned reasons = 0;
-    float life = 0; ///< Seconds that it stays without being needed.
+    unsigned reasons = 0; ///< A mask of `brick_reason` bits.
+    float life = 0;       ///< Seconds for which the brick stays active without being needed.
 };
 
+/// Writes proposal `i`: a key and its reason, or `no_key` if no reason applies.
 template <class C> struct ProposeBricks {
     BrickRange range;
     std::size_t bins;
@@ -82,9 +49,7 @@ template <class C> struct ProposeBricks {
             key = former_keys[former];
             state = {life > 0 ? brick_reason::retained : 0, life};
         } else {
-            const auto n = static_cast<int>(former - former_count);
-            key = key_of(range.low + Int3{n % range.size[0], n / range.size[0] % range.size[1],
-                                          n / range.size[0] / range.size[1]});
+            key = range.nth_key(static_cast<int>(former - former_count));
             state.reasons = brick_reason::dense;
         }
         keys[i] = state.reasons != 0 ? key : no_key;
@@ -111,11 +76,13 @@ template <class C> struct ProposeBricks {
     }
 };
 
+/// The number of active bricks for each reason.
 struct BrickCensus {
     std::array<int, brick_reason_names.size()> by_reason{};
-    int in_use = 0; ///< Those that would be active without the dense fallback.
+    int in_use = 0; ///< Bricks that would be active without the dense fallback.
 };
 
+/// Combines all proposals for one brick: the union of their reasons, and the longest life.
 struct MergeProposals {
     const std::uint32_t* starts;
     const std::uint32_t* order;
@@ -153,12 +120,13 @@ struct CountReasons {
 
 template <class C> class Activation {
 public:
-    /// `frame_time` is the seconds in a frame.
+    /// `frame_time` is the length of a frame in seconds.
     Activation(const GridSpec& grid, const BrickSettings& settings, double frame_time)
         : range_(grid, C::brick_size), settings_(settings),
           time_to_live_(static_cast<float>(settings.time_to_live * frame_time)) {}
 
-    /// Chooses the bricks for sorted particles, and says whether they may differ from the last.
+    /// Chooses the bricks for sorted particles, `elapsed` seconds after the previous choice.
+    /// Returns whether the set of bricks may have changed.
     bool choose(BackendOf<C>& backend, const ParticleStore<C>& particles,
                 const BoundsMeter<C>& bounds, double elapsed, std::vector<Event>& events) {
         swap(chosen_.keys, former_keys_);
@@ -223,7 +191,6 @@ public:
     [[nodiscard]] const Array<C, BrickKey>& keys() const { return chosen_.keys; }
     [[nodiscard]] const Array<C, BrickState>& states() const { return states_; }
     [[nodiscard]] const BrickCensus& census() const { return census_; }
-    [[nodiscard]] const BrickRange& range() const { return range_; }
 
 private:
     static constexpr StageName stage = "bricks";
@@ -231,9 +198,9 @@ private:
     [[nodiscard]] bool dense() const { return census_.by_reason.back() > 0; }
 
     void take_census(BackendOf<C>& backend) {
-        counted_.write({});
-        backend.map(stage, states_.size(), CountReasons{states_.data(), counted_.data()});
-        census_ = counted_.read();
+        census_ = backend.template total_of<BrickCensus>([&](BrickCensus* census) {
+            backend.map(stage, states_.size(), CountReasons{states_.data(), census});
+        });
     }
 
     BrickRange range_;
@@ -248,7 +215,6 @@ private:
     Array<C, BrickState> former_states_;
     Array<C, BrickKey> proposed_keys_;
     Array<C, BrickState> proposed_states_;
-    Array<C, BrickCensus> counted_;
 };
 
 } // namespace undine::detail

@@ -1,4 +1,4 @@
-// How far the particles spread, in each bin and in all, and how fast the fastest goes.
+// The particles' bounding boxes, for each bin and overall, and their top speed.
 #pragma once
 
 #include <undine/backend/atomics.hpp>
@@ -8,8 +8,10 @@
 
 namespace undine::detail {
 
+/// Bounds of all particles. Each member is a maximum, so that `atomic_max` can merge bins.
 struct ParticleBounds {
-    AtomicSum top_speed_bits = 0; ///< A double; those that are not negative order like integers.
+    /// The bits of a double. Non-negative doubles order as their bits do.
+    AtomicSum top_speed_bits = 0;
     Int3 negated_low{-(1 << key_bits), -(1 << key_bits), -(1 << key_bits)};
     Int3 high{};
 
@@ -55,13 +57,12 @@ public:
         using Real = RealOf<C>;
         const Bins bins = particles.bins();
         of_bins_.resize(bins.count);
-        merged_.write({});
         backend.max_per_bin(stage, bins, of_bins_.data(),
                             MeasureBin<Real>{particles.position().in(), particles.velocity().in()});
-        backend.map(
-            stage, bins.count,
-            MergeBounds<Real>{particles.groups().keys.data(), of_bins_.data(), merged_.data()});
-        of_all_ = merged_.read();
+        of_all_ = backend.template total_of<ParticleBounds>([&](ParticleBounds* merged) {
+            backend.map(stage, bins.count,
+                        MergeBounds<Real>{particles.groups().keys.data(), of_bins_.data(), merged});
+        });
     }
 
     [[nodiscard]] const BinBounds<RealOf<C>>* of_bins() const { return of_bins_.data(); }
@@ -69,7 +70,6 @@ public:
 
 private:
     Array<C, BinBounds<RealOf<C>>> of_bins_;
-    Array<C, ParticleBounds> merged_;
     ParticleBounds of_all_;
 };
 

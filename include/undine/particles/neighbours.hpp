@@ -1,4 +1,4 @@
-// A neighbour search: each cell's particles, in order.
+// A neighbour search by cell lists: the indices of each cell's particles, in ascending order.
 #pragma once
 
 #include <undine/backend/atomics.hpp>
@@ -6,7 +6,7 @@
 
 namespace undine::detail {
 
-/// A view. Cells are indexed like a field.
+/// A non-owning view of the lists. Cells are indexed as in a field.
 struct CellLists {
     const std::uint32_t* starts;
     const std::uint32_t* particles;
@@ -22,8 +22,9 @@ struct CellLists {
     }
 };
 
-/// Counts each cell's particles; or, given a list, enters them from where the counts say.
-template <class C> struct EnterInCells {
+/// One pass of a counting sort. With a null `list` it counts each cell's particles. Otherwise
+/// `counts` holds each cell's next free slot, and the particles' indices are written there.
+template <class C> struct FillCellLists {
     Vec3<const RealOf<C>*> position;
     std::uint32_t* counts;
     std::uint32_t* list;
@@ -42,8 +43,8 @@ template <class C> struct EnterInCells {
     }
 };
 
-/// Undoes the order in which threads happened to enter them.
-struct SortInCells {
+/// Sorts each cell's list, so that it does not depend on the order in which threads filled it.
+struct SortCellLists {
     const std::uint32_t* starts;
     std::uint32_t* list;
 
@@ -61,21 +62,22 @@ struct SortInCells {
 
 template <class C> class Neighbours {
 public:
+    /// Builds the lists for sorted particles. The view is valid until the next call.
     CellLists find(BackendOf<C>& backend, StageName stage, const ParticleStore<C>& particles,
                    std::size_t field_size) {
-        // Counts go one place up. Entering the particles then moves each to where the next cell
-        // starts.
+        // Cell c is counted in entry c + 1, which the scan turns into its start. Filling the list
+        // then advances that entry to the start of cell c + 1.
         starts_.resize_zeroed(field_size + 1);
         list_.resize(particles.count());
         const auto enter = [&](std::uint32_t* list) {
             backend.template for_particles<RealOf<C>>(
                 stage, particles.bins(),
-                EnterInCells<C>{particles.position().in(), starts_.data() + 1, list});
+                FillCellLists<C>{particles.position().in(), starts_.data() + 1, list});
         };
         enter(nullptr);
         backend.exclusive_scan(stage, starts_.data() + 1, field_size);
         enter(list_.data());
-        backend.map(stage, field_size, SortInCells{starts_.data(), list_.data()});
+        backend.map(stage, field_size, SortCellLists{starts_.data(), list_.data()});
         return {starts_.data(), list_.data()};
     }
 

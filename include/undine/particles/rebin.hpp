@@ -1,15 +1,17 @@
-// After particles have moved: hands each to the brick that it is now in.
+// Reassigns particles that have moved to the bricks that now contain them.
 #pragma once
 
+#include <undine/grid/grid_spec.hpp>
 #include <undine/particles/store.hpp>
-#include <undine/scene/grid_spec.hpp>
 
 #include <cstring>
 #include <limits>
 
 namespace undine::detail {
 
-template <class C> struct FindHomes {
+/// Stores each particle's new brick key, or `no_key` if it has left the domain, and makes its
+/// position relative to that brick.
+template <class C> struct FindParticleBricks {
     using Real = RealOf<C>;
     static constexpr int n = C::brick_size;
 
@@ -34,7 +36,7 @@ template <class C> struct FindHomes {
             if (grid.periodic(axis)) {
                 const Lane period = lanes<Lane>(index.period[axis]);
                 step -= period * floor((step + lanes<Lane>(own[axis] + 0.5)) / period);
-                // After millions of periods, rounding may leave it some bricks out.
+                // After millions of periods, rounding may leave a particle some bricks out.
                 step = clamp(step, lanes<Lane>(-own[axis]), period - lanes<Lane>(own[axis] + 1));
             } else {
                 const double first = n * own[axis];
@@ -69,11 +71,12 @@ template <class C> struct FindHomes {
 /// Sets the keys for the next sort. Particles wrap round periodic sides, and leave through open
 /// ones.
 template <class C>
-void find_homes(BackendOf<C>& backend, const GridSpec& grid, const Topology<C>& topology,
-                ParticleStore<C>& particles) {
-    backend.template for_particles<RealOf<C>>(
-        "sort", particles.bins(),
-        FindHomes<C>{topology.index(), grid, particles.position().out(), particles.keys()});
+void find_particle_bricks(BackendOf<C>& backend, const GridSpec& grid, const Topology<C>& topology,
+                          ParticleStore<C>& particles) {
+    backend.template for_particles<RealOf<C>>("sort", particles.bins(),
+                                              FindParticleBricks<C>{topology.index(), grid,
+                                                                    particles.position().out(),
+                                                                    particles.keys()});
 }
 
 } // namespace undine::detail

@@ -1,34 +1,38 @@
 // Particles: named channels, a structure of arrays, sorted by brick.
 #pragma once
 
-#include <undine/grid/topology.hpp>
+#include <undine/grid/scratch_pool.hpp>
 
 #include <deque>
 #include <string>
 
-namespace undine::detail {
+namespace undine {
 
+/// One named attribute of the particles, with an array for each of its components.
 template <class C> struct Channel {
     std::string name;
     std::vector<Array<C, RealOf<C>>> components;
 
-    /// Three components, from `first` on.
+    /// Pointers to three components, starting at `first`, for kernels that read them.
     [[nodiscard]] Vec3<const RealOf<C>*> in(int first = 0) const {
         return {components[first].data(), components[first + 1].data(),
                 components[first + 2].data()};
     }
+    /// Pointers to three components, starting at `first`, for kernels that write them.
     [[nodiscard]] Vec3<RealOf<C>*> out(int first = 0) {
         return {components[first].data(), components[first + 1].data(),
                 components[first + 2].data()};
     }
 };
 
+/// Loads three components for the particles of a particle kernel.
 template <class Particles, class Pointer>
 UNDINE_HD Vec3<LaneOf<Particles>> load_vector(const Particles& particles,
                                               const Vec3<Pointer>& from) {
     return {particles.load(from[0]), particles.load(from[1]), particles.load(from[2])};
 }
 
+/// Stores three components for the particles of a particle kernel.
 template <class Particles, class Real>
 UNDINE_HD void store_vector(const Particles& particles, const Vec3<Real*>& to,
                             const Vec3<LaneOf<Particles>>& value) {
@@ -37,6 +41,8 @@ UNDINE_HD void store_vector(const Particles& particles, const Vec3<Real*>& to,
         particles.store(to[axis], value[axis]);
     }
 }
+
+namespace detail {
 
 template <class Real> UNDINE_HD Vector vector_at(const Vec3<Real*>& values, std::size_t i) {
     return {values[0][i], values[1][i], values[2][i]};
@@ -49,6 +55,7 @@ UNDINE_HD void set_vector(const Vec3<Real*>& values, std::size_t i, const Vector
     }
 }
 
+/// Finds the index of each bin's brick.
 struct FindBins {
     BrickIndex index;
     const BrickKey* keys;
@@ -57,7 +64,10 @@ struct FindBins {
     UNDINE_HD void operator()(std::size_t bin) const { brick[bin] = index.find(keys[bin]); }
 };
 
-/// Every particle has the same mass. Channels that a scene does not use do not exist.
+} // namespace detail
+
+/// Particles of equal mass, in backend memory. A store starts with no particles and two channels,
+/// "position" and "velocity". Other channels exist only if they are added.
 template <class C> class ParticleStore {
 public:
     ParticleStore() {
@@ -65,7 +75,8 @@ public:
         add_channel("velocity", 3);
     }
 
-    /// Starts at zero. Sorting, and whatever walks the lasting state, take it along.
+    /// Adds a channel of zeros, which `sort` and `visit_state` then include. The reference stays
+    /// valid as more channels are added.
     Channel<C>& add_channel(std::string name, int components) {
         Channel<C>& channel = channels_.emplace_back(Channel<C>{std::move(name), {}});
         for (int k = 0; k < components; ++k) {
@@ -74,27 +85,37 @@ public:
         return channel;
     }
 
-    /// Null if there is no such channel.
+    /// The channel of this name, or null if there is none.
     [[nodiscard]] Channel<C>* find(std::string_view name) {
         const auto found = std::ranges::find(channels_, name, &Channel<C>::name);
         return found != channels_.end() ? &*found : nullptr;
     }
 
-    /// Cells from the low corner of the particle's brick, so that precision is the same anywhere.
+    [[nodiscard]] const Channel<C>* find(std::string_view name) const {
+        const auto found = std::ranges::find(channels_, name, &Channel<C>::name);
+        return found != channels_.end() ? &*found : nullptr;
+    }
+
+    /// Positions in cells from the low corner of each particle's brick, so that precision is the
+    /// same everywhere in the domain.
     [[nodiscard]] Channel<C>& position() { return channels_[0]; }
     [[nodiscard]] const Channel<C>& position() const { return channels_[0]; }
-    /// m/s
+    /// Velocities in m/s.
     [[nodiscard]] Channel<C>& velocity() { return channels_[1]; }
     [[nodiscard]] const Channel<C>& velocity() const { return channels_[1]; }
 
+    /// The number of particles, including any that are not yet sorted.
     [[nodiscard]] std::size_t count() const { return count_; }
-    [[nodiscard]] const Groups<BackendOf<C>>& groups() const { return groups_; }
-    /// Valid after `locate_bins`.
+    /// The result of the last `sort`: each bin's key and range, and the permutation.
+    [[nodiscard]] const detail::Groups<BackendOf<C>>& groups() const { return groups_; }
+    /// A view of the bins, for particle launches. It is valid from `locate_bins` until the next
+    /// `sort` or change of topology.
     [[nodiscard]] Bins bins() const {
         return {groups_.starts.data(), bin_bricks_.data(), groups_.count()};
     }
 
-    /// Adds particles at the end, whose channels and keys are zero. They have yet to be sorted.
+    /// Appends particles whose channels and keys are zero. They belong to no bin until the next
+    /// `sort`.
     void extend(std::size_t more) {
         count_ += more;
         keys_.resize_keeping(count_);
@@ -105,45 +126,47 @@ public:
         }
     }
 
+    /// All channels, in the order in which they were added.
     [[nodiscard]] const std::deque<Channel<C>>& channels() const { return channels_; }
+    [[nodiscard]] std::deque<Channel<C>>& channels() { return channels_; }
 
-    /// Room for each particle's brick, which `sort` reads.
-    [[nodiscard]] BrickKey* keys() {
+    /// One brick key for each particle, in backend memory. Fill these in before `sort`.
+    [[nodiscard]] detail::BrickKey* keys() {
         keys_.resize(count_);
         return keys_.data();
     }
 
-    /// Three numbers for each particle that a stage may use until the next sort.
-    [[nodiscard]] Vec3<RealOf<C>*> spare_vector() {
-        for (auto& component : spare_) {
-            component.resize(count_);
-        }
-        return {spare_[0].data(), spare_[1].data(), spare_[2].data()};
+    /// Leases K temporary arrays, each with an uninitialised number for every particle.
+    template <std::size_t K> [[nodiscard]] Lease<C, K> lease() const {
+        scratch_.resize(count_);
+        return scratch_.template lease<K>();
     }
 
-    /// A stable sort by `keys`. Particles whose key is `no_key` are removed.
+    /// Sorts all channels stably by `keys`, and removes particles whose key is `no_key`. It
+    /// invalidates pointers into the channels.
     void sort(BackendOf<C>& backend, StageName stage) {
         backend.group(stage, keys_.data(), count_, groups_);
         count_ = groups_.order.size();
         // The positions are read next, so they come last.
         for (auto channel = channels_.rbegin(); channel != channels_.rend(); ++channel) {
             for (auto& component : channel->components) {
-                spare_[0].resize(count_);
+                Lease<C, 1> sorted = lease<1>();
                 backend.permute(stage, groups_.order.data(), count_, component.data(),
-                                spare_[0].data());
-                swap(component, spare_[0]);
+                                sorted[0].data());
+                swap(component, sorted[0]);
             }
         }
     }
 
-    void locate_bins(BackendOf<C>& backend, StageName stage, const BrickIndex& index) {
+    /// Finds each bin's brick in a topology. Call it after a `sort` or a change of topology.
+    void locate_bins(BackendOf<C>& backend, StageName stage, const detail::BrickIndex& index) {
         bin_bricks_.resize(groups_.count());
         backend.map(stage, groups_.count(),
-                    FindBins{index, groups_.keys.data(), bin_bricks_.data()});
+                    detail::FindBins{index, groups_.keys.data(), bin_bricks_.data()});
     }
 
-    /// Calls `visit(name, buffer)` for all that lasts. A visitor may replace the contents, and a
-    /// channel that it leaves empty is then zero.
+    /// Calls `visit(name, buffer)` for each array that a checkpoint must hold. The visitor may
+    /// replace the contents, and a channel that it leaves empty becomes zero.
     template <class Visit> void visit_state(Visit& visit) {
         visit("bins.keys", groups_.keys);
         visit("bins.starts", groups_.starts);
@@ -159,10 +182,10 @@ public:
 private:
     std::deque<Channel<C>> channels_;
     std::size_t count_ = 0;
-    Groups<BackendOf<C>> groups_;
+    detail::Groups<BackendOf<C>> groups_;
     Array<C, int> bin_bricks_;
-    Array<C, BrickKey> keys_;
-    std::array<Array<C, RealOf<C>>, 3> spare_;
+    Array<C, detail::BrickKey> keys_;
+    mutable ScratchPool<C> scratch_{0};
 };
 
-} // namespace undine::detail
+} // namespace undine

@@ -14,7 +14,8 @@ template <class T> struct Keyframe {
     T value{};
 };
 
-/// `value`, unless there are keyframes. Those are joined linearly, and held beyond their ends.
+/// A constant `value`, unless there are keyframes. Keyframes are interpolated linearly, and held
+/// beyond their ends.
 template <class T> struct Animated {
     using value_type = T;
 
@@ -44,7 +45,8 @@ inline constexpr Key keyframe_time_key{.name = "time",
                                        .meaning =
                                            "In playback seconds; each is later than the last."};
 
-/// The two keys about a time, and its share of the way from the first to the second.
+/// The two keyframes around a time, and that time's fraction of the way from the first to the
+/// second.
 struct KeySpan {
     std::size_t first = 0;
     std::size_t second = 0;
@@ -63,7 +65,7 @@ template <class Keys> KeySpan span_at(const Keys& keys, double time) {
             (time - keys[after - 1].time) / (keys[after].time - keys[after - 1].time)};
 }
 
-/// `from`, the times of the keys in between, and `to`.
+/// Returns `from`, the times of the keyframes in between, and `to`.
 template <class Keys>
 std::vector<double> corners_between(const Keys& keys, double from, double to) {
     std::vector<double> times{from};
@@ -80,7 +82,7 @@ std::vector<double> corners_between(const Keys& keys, double from, double to) {
 inline double size_of(double value) { return abs(value); }
 inline double size_of(const Vector& value) { return length(value); }
 
-/// The largest size that it takes between two times.
+/// The largest magnitude that a value takes between two times.
 template <class T>
 double peak_of(const Animated<T>& animated, double from = -1e300, double to = 1e300) {
     double peak = 0;

@@ -1,35 +1,12 @@
-// The [numerics.bricks] table, and the reasons for which a brick is active.
+// The [numerics.bricks] table.
 #pragma once
 
 #include <undine/core/key.hpp>
-
-#include <array>
+#include <undine/particles/brick_settings.hpp>
 
 namespace undine {
 
-struct BrickSettings {
-    int extra_halo = 0;
-    double time_to_live = 0;
-    bool dense_fallback = false;
-    double dense_above = 0.85;
-    double sparse_below = 0.6;
-    bool check_halo = false;
-};
-
-/// The bits of a brick's reason mask.
-namespace brick_reason {
-inline constexpr unsigned particles = 1;  ///< It holds some.
-inline constexpr unsigned stencil = 2;    ///< Another brick's particles sample it or add to it.
-inline constexpr unsigned extra_halo = 4; ///< It is within `extra_halo` of such a stencil.
-inline constexpr unsigned retained = 8;   ///< It was needed less than `time_to_live` ago.
-inline constexpr unsigned dense = 16;     ///< Every brick is active.
-} // namespace brick_reason
-
 namespace detail {
-
-/// By bit.
-inline constexpr std::array<std::string_view, 5> brick_reason_names{
-    "particles", "stencil", "extra_halo", "retained", "dense"};
 
 void declare(Is<BrickSettings> auto& bricks, auto&& visit) {
     visit(Key{.name = "extra_halo",

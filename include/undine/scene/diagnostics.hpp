@@ -7,7 +7,8 @@
 
 namespace undine::detail {
 
-/// m/s: the fastest emitter, after falling as far as the domain and the bake's length allow.
+/// The speed, in m/s, of the fastest emitter's liquid after it has fallen as far as the domain and
+/// the bake's length allow.
 inline double expected_speed(const Scene& scene) {
     double start = 0;
     for (const Emitter& emitter : scene.emitter) {
@@ -69,7 +70,7 @@ inline void warn_of_viscosity(const Scene& scene, double cell_size, std::vector<
     }
 }
 
-/// The names of all whose contact angle is not a right angle.
+/// The names of all solids whose contact angle is not a right angle.
 inline std::string objects_with_angles(const Scene& scene) {
     std::string names;
     for (std::size_t i = 0; i < scene.collider.size(); ++i) {
@@ -99,7 +100,7 @@ inline void warn_of_idle_objects(const Scene& scene, std::vector<Event>& warning
     for (std::size_t i = 0; i < scene.collider.size(); ++i) {
         const Collider& collider = scene.collider[i];
         const std::string label = label_of("collider", i, collider.name);
-        if (peak_of(collider.surface_velocity) > 0 && !rubs(scene, collider)) {
+        if (peak_of(collider.surface_velocity) > 0 && !has_friction(scene, collider)) {
             warnings.push_back(
                 {"no_grip",
                  label + " has a surface_velocity but no friction, so it drags nothing"});

@@ -1,6 +1,7 @@
 // The [domain] table: the box that liquid lives in, its cells and its sides.
 #pragma once
 
+#include <undine/grid/grid_spec.hpp>
 #include <undine/scene/animated.hpp>
 
 #include <array>
@@ -9,9 +10,7 @@
 
 namespace undine {
 
-enum class SideKind : std::uint8_t { wall, open, periodic };
-
-/// A file may give just the kind.
+/// One side of the domain. A scene file may give just the kind.
 struct Side {
     SideKind kind = SideKind::wall;
     std::optional<double> friction{};

@@ -8,22 +8,6 @@
 
 namespace undine {
 
-/// Cell (i, j, k) spans origin + cell_size * [i, i + 1) and so on.
-struct GridSpec {
-    Vector origin{};      ///< m
-    double cell_size = 1; ///< m
-    Vector extent{}; ///< The domain in cells. Where it is not whole, a wall cuts the last cell.
-    std::array<int, 3> cells{}; ///< `extent`, rounded up.
-    std::array<std::array<SideKind, 2>, 3> sides{};
-
-    [[nodiscard]] UNDINE_HD constexpr bool is(SideKind kind, int axis, int end) const {
-        return sides[axis][end] == kind;
-    }
-    [[nodiscard]] UNDINE_HD constexpr bool periodic(int axis) const {
-        return is(SideKind::periodic, axis, 0);
-    }
-};
-
 namespace detail {
 
 /// Brick keys have 21 bits to an axis, and the smallest brick has 4 cells.
@@ -37,7 +21,7 @@ inline double cell_size_of(const Domain& domain) {
     return std::max({size[0], size[1], size[2]}) / domain.resolution.value_or(default_resolution);
 }
 
-/// The domain's length in cells, with a count that is whole up to rounding made whole.
+/// The domain's length in cells. A length within rounding error of a whole number is made whole.
 inline double extent_of(const Domain& domain, int axis) {
     const double extent = (domain.max[axis] - domain.min[axis]) / cell_size_of(domain);
     return std::abs(extent - std::round(extent)) <= 1e-6 ? std::round(extent) : extent;

@@ -51,8 +51,8 @@ enum class LiquidPreset : std::uint8_t {
     lava
 };
 
-/// What is not set comes from the preset, or else is that of water with no viscosity or surface
-/// tension. `completed` fills it in.
+/// A value that is not set comes from the preset, or else is that of water with no viscosity or
+/// surface tension. `with_preset_applied` fills such values in.
 struct Liquid {
     std::optional<LiquidPreset> preset{};
     std::optional<double> density{};
@@ -74,7 +74,7 @@ inline double percent_of_viscosity(double viscosity) { return std::log10(1e6 * v
 
 namespace detail {
 
-// These do not look at the preset, so they are for a liquid that is `completed`.
+// These functions ignore the preset, so they expect a result of `with_preset_applied`.
 
 inline double density_of(const Liquid& liquid) { return liquid.density.value_or(1000); }
 inline double tension_of(const Liquid& liquid) { return liquid.surface_tension.value_or(0); }
@@ -83,7 +83,7 @@ inline RheologyModel model_of(const Liquid& liquid) {
     return liquid.rheology.model.value_or(RheologyModel::newtonian);
 }
 
-/// Zero without memory.
+/// The polymer's share of the viscosity, which is zero without memory.
 inline double polymer_ratio_of(const Liquid& liquid) {
     const Memory& memory = liquid.memory;
     return memory.relaxation_time || memory.modulus ? memory.polymer_ratio.value_or(0.5) : 0;
@@ -97,7 +97,8 @@ inline bool is_newtonian(const Liquid& liquid) {
     return model_of(liquid) == RheologyModel::newtonian;
 }
 
-/// m²/s, however it is spelt. `read` takes one number from a value that may change in time.
+/// The kinematic viscosity in m²/s, whichever key gives it. `read` takes one number from a value
+/// that may change in time.
 inline double kinematic_viscosity(const Liquid& liquid, const auto& read) {
     if (liquid.viscosity_percent) {
         return viscosity_of_percent(read(*liquid.viscosity_percent));
@@ -108,15 +109,15 @@ inline double kinematic_viscosity(const Liquid& liquid, const auto& read) {
     return liquid.viscosity ? read(*liquid.viscosity) : 0;
 }
 
-/// Pa·s: what a law starts from, or for a custom one its value at 1/s. `viscosity` is the liquid's
-/// kinematic one at the time.
+/// The dynamic viscosity or consistency that a law starts from, in Pa·s; for a custom law, its
+/// value at a shear rate of 1/s. `viscosity` is the liquid's kinematic viscosity at the time.
 inline double base_viscosity(const Liquid& liquid, double viscosity) {
     const Rheology& rheology = liquid.rheology;
     return rheology.law ? rheology.law(1)
                         : rheology.consistency.value_or(density_of(liquid) * viscosity);
 }
 
-/// Pa, and zero without memory.
+/// The elastic shear modulus in Pa, which is zero without memory.
 inline double modulus_of(const Liquid& liquid, double viscosity) {
     const double ratio = polymer_ratio_of(liquid);
     if (ratio == 0 || liquid.memory.modulus) {
@@ -126,7 +127,8 @@ inline double modulus_of(const Liquid& liquid, double viscosity) {
 }
 
 inline double peak_viscosity(const Liquid& liquid) {
-    // Not `peak_of`, since a percentage is negative in a scene that has been scaled down.
+    // `peak_of` takes magnitudes, and a percentage can be negative in a scene that has been scaled
+    // down.
     return kinematic_viscosity(liquid, [](const Animated<double>& animated) {
         double peak = animated.at(0);
         for (const Keyframe<double>& keyframe : animated.keyframes) {

@@ -1,4 +1,11 @@
-// The longest substeps that capillary and elastic waves allow. Scenes must be physical.
+// The longest substeps that capillary and elastic waves allow, in seconds. Scenes must be physical.
+//
+//   capillary, inviscid:  t₀ = √(ρ Δx³ / (2π σ))           (Brackbill, Kothe and Zemach 1992)
+//   capillary, viscous:   dt = t₁ + √(t₁² + t₀²)           (Galusinski and Vigneaux 2008)
+//   elastic:              dt = (cfl / 2) Δx √(ρ / G)
+//
+// Here t₁ = μ Δx / (4 σ), σ is the surface tension, μ the dynamic viscosity and G the shear
+// modulus.
 #pragma once
 
 #include <undine/scene/grid_spec.hpp>
@@ -8,7 +15,8 @@
 
 namespace undine::detail {
 
-/// m²/s: the least that a liquid has at any time, without the part that has memory.
+/// The lowest kinematic viscosity that a liquid has at any time, in m²/s, without the part that has
+/// memory.
 inline double least_viscosity(const Liquid& liquid) {
     const double least = kinematic_viscosity(liquid, [](const Animated<double>& animated) {
         double lowest = animated.at(0);
@@ -28,7 +36,8 @@ inline double least_viscosity(const Liquid& liquid) {
                          density_of(liquid);
 }
 
-/// m³/s²: the highest surface tension over density, with what cohesion amounts to. Never zero.
+/// The highest surface tension over density, in m³/s², including the tension that cohesion amounts
+/// to. It is never zero.
 inline double kinematic_tension(const Scene& scene) {
     const double depth = 0.2 * scene.numerics.cohesion.band * cell_size_of(scene.domain);
     return 1e-100 + highest_among_liquids(scene, [&](const Liquid& liquid) {
@@ -36,12 +45,13 @@ inline double kinematic_tension(const Scene& scene) {
            });
 }
 
-/// Brackbill, Kothe and Zemach (1992).
+/// The capillary limit of Brackbill, Kothe and Zemach (1992).
 inline double inviscid_capillary_step(const Scene& scene, double cell_size) {
     return std::sqrt(std::pow(cell_size, 3) / (2 * std::numbers::pi * kinematic_tension(scene)));
 }
 
-/// Viscosity lengthens that (Galusinski and Vigneaux 2008). Vast without surface tension.
+/// The capillary limit as viscosity lengthens it (Galusinski and Vigneaux 2008). It is huge without
+/// surface tension.
 inline double capillary_step(const Scene& scene, double cell_size) {
     double viscosity = 1e100;
     for (const Liquid* liquid : liquids_in_use(scene)) {
@@ -58,8 +68,9 @@ inline bool gravity_shapes_cells(const Scene& scene, double gravity, double cell
     return gravity * cell_size * cell_size > kinematic_tension(scene);
 }
 
-/// Any step is stable, but one in which a shear wave crosses many cells damps it. That is no error
-/// for a wave that relaxes sooner. Infinite without memory.
+/// The elastic limit, which is infinite without memory. Any step is stable, but one in which a
+/// shear wave crosses many cells damps the wave. That is no error for a wave that relaxes within
+/// the step.
 inline double elastic_step(const Scene& scene, double cell_size) {
     double shortest = std::numeric_limits<double>::infinity();
     for (const Liquid* liquid : liquids_in_use(scene)) {

@@ -18,7 +18,8 @@ inline const Liquid& liquid_of(const Scene& scene, const Emitter& emitter) {
     return emitter.material ? scene.materials.at(*emitter.material) : scene.liquid;
 }
 
-/// Those that some emitter gives, in the order of the emitters; `liquid` if there is none.
+/// The liquids that some emitter gives, in the order of the emitters; the scene's `liquid` if there
+/// is no emitter.
 inline std::vector<const Liquid*> liquids_in_use(const Scene& scene) {
     std::vector<const Liquid*> liquids;
     for (const Emitter& emitter : scene.emitter) {
@@ -29,7 +30,8 @@ inline std::vector<const Liquid*> liquids_in_use(const Scene& scene) {
     return liquids.empty() ? std::vector{&scene.liquid} : liquids;
 }
 
-/// The output, with the source by which mixed liquids know their material.
+/// The scene's output settings, plus the `source` channel if particles need it to find their
+/// material.
 inline Output carried_by(const Scene& scene) {
     Output output = scene.output;
     if (liquids_in_use(scene).size() > 1) {
@@ -67,7 +69,8 @@ inline bool has_rheology(const Scene& scene) {
                                 [](const Liquid* liquid) { return is_newtonian(*liquid); });
 }
 
-/// m²/s: the most that any liquid can have at any time. The scene must be physical.
+/// The highest kinematic viscosity that any liquid can have at any time, in m²/s. The scene must be
+/// physical.
 inline double highest_viscosity(const Scene& scene) {
     return highest_among_liquids(scene, [&](const Liquid& liquid) {
         return is_newtonian(liquid) ? peak_viscosity(liquid)
@@ -87,7 +90,7 @@ inline bool has_adhesion(const Scene& scene) {
                                [](const Collider& collider) { return collider.adhesion > 0.0; });
 }
 
-/// Empty if it is each liquid's own.
+/// The friction that the scene gives a side; empty if each liquid's own friction applies.
 inline std::optional<double> given_friction(const Scene& scene, const Side& side) {
     if (side.kind != SideKind::wall) {
         return 0;
@@ -95,7 +98,7 @@ inline std::optional<double> given_friction(const Scene& scene, const Side& side
     return side.friction ? side.friction : scene.domain.friction;
 }
 
-/// The highest that any liquid feels.
+/// The highest friction that any liquid meets at a side.
 inline double friction_of(const Scene& scene, const Side& side) {
     return given_friction(scene, side).value_or(highest_among_liquids(scene, own_friction));
 }
@@ -104,7 +107,7 @@ inline double friction_of(const Scene& scene, const Collider& collider) {
     return collider.friction.value_or(highest_among_liquids(scene, own_friction));
 }
 
-inline bool rubs(const Scene& scene, const Collider& collider) {
+inline bool has_friction(const Scene& scene, const Collider& collider) {
     return friction_of(scene, collider) > 0 || collider.capture_speed > 0 ||
            (collider.grain && collider.grain->friction > 0);
 }

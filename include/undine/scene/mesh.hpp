@@ -2,7 +2,7 @@
 // give them itself.
 #pragma once
 
-#include <undine/core/vec.hpp>
+#include <undine/geometry/mesh/triangle_mesh.hpp>
 
 #include <cstdint>
 #include <functional>
@@ -11,14 +11,6 @@
 #include <vector>
 
 namespace undine {
-
-/// As modelled: it need not be closed, welded or consistently wound.
-struct TriangleMesh {
-    std::vector<Vector> vertices{};
-    std::vector<std::array<std::uint32_t, 3>> triangles{};
-    std::vector<float> values{};            ///< From 0 to 1 for each vertex, or none.
-    std::vector<std::array<float, 2>> uv{}; ///< For each corner of each triangle, or none.
-};
 
 struct Mesh {
     std::string file{};
@@ -35,7 +27,7 @@ struct MeshSequence {
     std::string path{}; ///< The whole path at which `read_scene` found them; empty otherwise.
 };
 
-/// From 0 to 1, row after row from v = 0. It repeats beyond the unit square.
+/// Brightness from 0 to 1, row after row from v = 0. The image repeats beyond the unit square.
 struct GreyImage {
     int width = 0;
     int height = 0;

@@ -134,7 +134,7 @@ void declare(Is<Numerics> auto& numerics, auto&& visit) {
           numerics.strict);
 }
 
-/// With the values that the presets give to the keys that are left out.
+/// Returns the settings with the presets' values in the keys that were left out.
 inline Numerics completed_numerics(Numerics numerics) {
     const PressureEffort pressure = effort_of(numerics.pressure);
     numerics.pressure.tolerance = pressure.tolerance;

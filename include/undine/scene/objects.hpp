@@ -38,7 +38,7 @@ struct Collider : Object {
     double contact_angle = 90;
     std::optional<double> adhesion{};
 
-    // With a mass or a density it is a floating body, which the rest describe.
+    // A collider with a mass or a density is a floating body, which the members below describe.
     std::optional<double> mass{};
     std::optional<double> density{};
     std::optional<Vector> center_of_mass{};
@@ -46,8 +46,8 @@ struct Collider : Object {
     std::optional<Vector> angular_velocity{};
     double contact_friction = 0.5;
 
-    /// Not a key. `with_bodies_placed` sets it, so that a body still reaches across a periodic
-    /// side.
+    /// This is not a scene key. `with_bodies_placed` sets it on a collider that stands in for a
+    /// floating body, so that the collider still reaches across a periodic side.
     bool stands_for_body = false;
 };
 

@@ -49,7 +49,8 @@ template <class T> void inherit(std::optional<T>& own, const std::optional<T>& p
     own = own ? own : preset;
 }
 
-/// A model of the liquid's own takes only the preset's keys that it has a use for.
+/// Fills in viscosity and rheology from the preset. A liquid that sets its own model takes only
+/// those of the preset's keys that the model uses.
 inline void inherit_flow(Liquid& liquid, const Liquid& preset) {
     Rheology& own = liquid.rheology;
     inherit(own.model, preset.rheology.model);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <undine/core/key.hpp>
+#include <undine/geometry/cut_cells/solid_boundary.hpp>
+#include <undine/linalg/parameters.hpp>
 
 #include <array>
 #include <cstdint>
@@ -10,9 +12,6 @@
 namespace undine {
 
 enum class PressurePreset : std::uint8_t { fast, balanced, precise };
-enum class Preconditioner : std::uint8_t { multigrid, jacobi };
-enum class Smoother : std::uint8_t { red_black, jacobi };
-enum class SolidBoundary : std::uint8_t { cut_cell, voxel };
 enum class AirBoundary : std::uint8_t { ghost_fluid, voxel };
 enum class LevelSetBuilder : std::uint8_t { density, centroid };
 
@@ -50,7 +49,7 @@ struct PressureSettings {
 
 namespace detail {
 
-/// What a preset decides, where the scene does not.
+/// The settings that a preset supplies unless the scene gives them.
 struct PressureEffort {
     double tolerance;
     int max_iterations;

@@ -1,4 +1,9 @@
 // Scenes at other sizes: Cinematic Scale Lock, and preview quality.
+//
+// Under the lock, a domain that is s times its reference size moves as it did at that size. Times
+// and densities are kept, and each other value is multiplied by sⁿ, where n is its key's
+// `scale_power`: 1 for speeds and accelerations, 2 for viscosities and stresses, 3 for surface
+// tension, masses and flow rates.
 #pragma once
 
 #include <undine/scene/validate.hpp>
@@ -13,7 +18,8 @@ constexpr std::array<std::string_view, 2> choices(ChoiceOf<Quality> /*tag*/) {
     return {"final", "preview"};
 }
 
-/// Multiplies the two spellings of viscosity that are not proportional to it.
+/// Scales viscosity by `factor` where it is given as a percentage or as a custom law, neither of
+/// which a plain multiplication can scale.
 inline void scale_undeclared(Liquid& liquid, double factor) {
     if (auto& percent = liquid.viscosity_percent) {
         const double more = percent_of_viscosity(factor * viscosity_of_percent(0));
@@ -57,7 +63,8 @@ template <class T> void rescale(T& value, double factor, int power) {
     }
 }
 
-/// The same shot at physical scale, with its liquids completed. The scene must be valid.
+/// Returns the same shot at physical scale, with presets applied to its liquids. Such a scene is
+/// called physical. The scene must be valid.
 UNDINE_SHARED Scene physical_scene(Scene scene);
 
 #if defined(UNDINE_DEFINE_SHARED)

@@ -181,12 +181,13 @@ constexpr std::array<std::string_view, 3> choices(ChoiceOf<Pinning> /*tag*/) {
     return {"auto", "on", "off"};
 }
 
-/// A frame leaves a GPU one component at a time, so it has no use for more than one's bytes.
+/// The pinned memory to ask for. A frame leaves a GPU one component at a time, so one component's
+/// bytes are enough.
 inline double pinned_bytes_for(const Output& output, double component_bytes) {
     return output.pinning == Pinning::off ? 0 : min(component_bytes, 1e6 * output.pinned_budget);
 }
 
-/// The numbers that each attribute takes.
+/// The number of components of each `Attribute`.
 inline constexpr std::array<int, 4> attribute_sizes{2, 1, 1, 3};
 
 inline bool has_channel(const Output& output, Attribute attribute) {

@@ -40,7 +40,7 @@ struct Sheet {
 /// Rows of an affine map; the last is {0, 0, 0, 1}.
 using Matrix = std::array<std::array<double, 4>, 4>;
 
-/// Where an object stands at one time. What it leaves out is the object's own.
+/// An object's placement at one time. Members that are not set take the object's own values.
 struct PoseKeyframe {
     double time = 0; ///< Playback seconds.
     std::optional<Vector> scale{};
@@ -49,7 +49,8 @@ struct PoseKeyframe {
     std::optional<Matrix> matrix{};
 };
 
-/// A mesh's distance field only saves time: where it is not smooth, the triangles are asked.
+/// A mesh's distance field only saves time: where the field is not smooth, distances come from the
+/// triangles.
 struct DistanceFieldSettings {
     double resolution = 2;
     double band = 1;

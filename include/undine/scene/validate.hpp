@@ -69,7 +69,7 @@ inline double longest_side(const Domain& domain) {
     return std::ranges::max(domain.max - domain.min);
 }
 
-/// 1 at physical scale.
+/// The domain's size over its reference size, which is 1 at physical scale.
 inline double scale_factor(const Scene& scene) {
     const Scale& scale = scene.scale;
     if (scale.behavior == ScaleBehavior::physical) {

@@ -32,10 +32,10 @@ inline std::string element_path(const std::string& list, std::size_t index) {
     return list + '[' + std::to_string(index) + ']';
 }
 
-/// With enough digits that a user who types it back gets the same cell count.
+/// Formats a number with enough digits that a user who types it back gets the same cell count.
 inline std::string number_text(double number) { return text(std::setprecision(12), number); }
 
-/// "a, b or c".
+/// Joins words as in "a, b or c".
 inline std::string alternatives(const auto& words) {
     std::string joined;
     for (std::size_t index = 0; index < words.size(); ++index) {
@@ -102,7 +102,7 @@ template <class T> void validate_value(const Key& key, const T& value, const std
                 member_path(element_path(member_path(path, "keyframes"), index), "value"));
         }
     } else if constexpr (FileBacked<T>) {
-        // What it holds is checked with the object that it belongs to.
+        // A file's contents are checked with the object that they belong to.
     } else if constexpr (std::is_enum_v<T>) {
         if (static_cast<std::size_t>(value) >= choices(value).size()) {
             throw SceneError(path, "must be " + alternatives(choices(value)));

@@ -6,11 +6,11 @@
 
 namespace undine::detail {
 
-/// The full stress damps no mode faster than this many times the viscosity over the cell size
-/// squared.
+/// A bound on the eigenvalues of the full viscous stress operator, in units of ν / Δx².
 inline constexpr double stiffest_mode = 24;
 
-/// That are stable if explicit. `diffusion` is the viscosity times dt over the cell size squared.
+/// The number of explicit passes that stability needs. `diffusion` is the diffusion number ν dt /
+/// Δx².
 inline double viscous_passes(double diffusion) { return std::ceil(stiffest_mode * diffusion); }
 
 inline void validate_rheology(const Liquid& liquid, const std::string& table) {
@@ -60,7 +60,7 @@ inline void validate_memory(const Liquid& liquid, const std::string& table) {
                 "is a share of the liquid's viscosity or consistency, which is missing or 0");
 }
 
-/// The liquids must be completed.
+/// Presets must already have been applied, by `complete_liquids`.
 inline void validate_liquids(const Scene& scene) {
     validate_rheology(scene.liquid, "liquid");
     validate_memory(scene.liquid, "liquid");

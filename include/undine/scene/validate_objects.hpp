@@ -107,7 +107,7 @@ inline void require_key(bool holds, const std::string& table, std::string_view k
     }
 }
 
-/// 'collider "cup"', or "collider[2]" if it has no name.
+/// Names an object for messages: 'collider "cup"', or "collider[2]" if it has no name.
 inline std::string label_of(const std::string& list, std::size_t index, const std::string& name) {
     return name.empty() ? element_path(list, index) : text(list, " \"", name, "\"");
 }

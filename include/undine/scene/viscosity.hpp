@@ -2,6 +2,7 @@
 #pragma once
 
 #include <undine/core/key.hpp>
+#include <undine/linalg/parameters.hpp>
 
 #include <array>
 #include <cstdint>
@@ -20,7 +21,6 @@ enum class ViscosityMode : std::uint8_t {
     smoothing
 };
 enum class ViscosityPreset : std::uint8_t { fast, balanced, quality, thick_exact };
-enum class ViscosityPreconditioner : std::uint8_t { multigrid, jacobi, block_jacobi };
 
 struct ViscositySettings {
     ViscosityPreset preset = ViscosityPreset::balanced;
@@ -51,7 +51,7 @@ struct RheologySettings {
 
 namespace detail {
 
-/// Of the method in effect, where `automatic` stands for its bypass.
+/// These predicates take the method in effect, where `automatic` means that viscosity is bypassed.
 inline bool is_applied(ViscosityMode mode) { return mode > ViscosityMode::off; }
 inline bool is_on_grid(ViscosityMode mode) {
     return is_applied(mode) && mode <= ViscosityMode::stokes;
@@ -65,10 +65,11 @@ inline bool is_bypassed(double viscosity, double dt, double cell_size,
     return viscosity <= settings.bypass_below && viscosity * dt <= 0.02 * cell_size * cell_size;
 }
 
-/// `diffusion` is viscosity times dt over the cell size squared. Explicit passes grow with it, and
-/// so does the error of solving for pressure apart from viscosity. Where pressure drives the
-/// flow, as it does if liquid `is_pumped`, that error is a slip along the walls. Explicit passes
-/// do not tell the momentum that they pass to walls, which matters if the liquid `moves_bodies`.
+/// The cheapest mode that is accurate at the diffusion number `diffusion`, ν dt / Δx². The number
+/// of explicit passes grows with it, and so does the error of solving for pressure apart from
+/// viscosity. Where pressure drives the flow, as it does if liquid `is_pumped`, that error is a
+/// slip along the walls. Explicit passes do not report the momentum that they give to walls, which
+/// matters if the liquid `moves_bodies`.
 inline ViscosityMode cheapest_mode(double diffusion, ViscosityPreset preset, bool is_pumped,
                                    bool moves_bodies) {
     constexpr std::array<double, 4> split_below{20, 2, 1, 0};
@@ -80,7 +81,7 @@ inline ViscosityMode cheapest_mode(double diffusion, ViscosityPreset preset, boo
                : ViscosityMode::stokes;
 }
 
-/// What a preset decides, where the scene does not.
+/// The settings that a preset supplies unless the scene gives them.
 struct ViscosityEffort {
     double tolerance;
     int max_iterations;

@@ -4,7 +4,7 @@
 
 #include <undine/backend/device_info.hpp>
 #include <undine/scene/scene.hpp>
-#include <undine/simulation/snapshot.hpp>
+#include <undine/simulation/output/snapshot.hpp>
 #include <undine/simulation/stats.hpp>
 
 #include <functional>
@@ -17,7 +17,8 @@ namespace undine {
 struct Cpu;
 struct Cuda;
 
-/// Asked between substeps, on the thread that advances. An empty one never stops anything.
+/// Polled between substeps, on the advancing thread; returning true stops the advance. An empty
+/// function never stops it.
 using StopRequest = std::function<bool()>;
 
 namespace detail {
@@ -25,10 +26,11 @@ namespace detail {
 /// How a simulation begins.
 struct Start {
     std::istream* saved = nullptr; ///< What `save` wrote; null for the scene's own beginning.
-    /// May leave the pre-roll `partway`. The next advance then finishes it.
+    /// Stopping leaves the pre-roll `partway`, and the next advance finishes it.
     StopRequest stop{};
 };
 
+/// The members of `Simulation` that a bake needs, as virtual functions.
 class AnySimulation {
 public:
     AnySimulation() = default;
@@ -43,7 +45,7 @@ public:
         return stats();
     }
 
-    /// These three are as in `Simulation`.
+    /// These three functions behave as those of `Simulation` do.
     virtual bool advance_frame_unless(const StopRequest& stop) = 0;
     [[nodiscard]] virtual bool partway() const = 0;
     virtual void save(std::ostream& stream) const = 0;
@@ -53,7 +55,8 @@ public:
     virtual std::vector<std::vector<double>> read_probes() = 0;
     /// Reuses the memory that `snapshot` already holds. It may add events to the stats.
     virtual void take_snapshot(Snapshot& snapshot) = 0;
-    /// Those of `output.fields`, with the centre of a cell of liquid in place of each particle.
+    /// Returns the grid fields in `output.fields` as a snapshot, in which the centres of liquid
+    /// cells take the place of particles.
     [[nodiscard]] virtual Snapshot snapshot_of_fields() const = 0;
 };
 
@@ -61,7 +64,7 @@ public:
 template <class Real, class Backend>
 std::unique_ptr<AnySimulation> make_simulation(const Scene& scene, const Start& start = {});
 
-/// Likewise. Throws a `BackendError` if there is no device.
+/// Defined in simulation/erased.hpp. Throws a `BackendError` if there is no device.
 template <class Backend> DeviceInfo describe_device();
 
 } // namespace detail

@@ -7,8 +7,8 @@
 #include <undine/backend/queue_scope.hpp>
 #include <undine/core/held_traps.hpp>
 #include <undine/scene/validate.hpp>
-#include <undine/simulation/frame_report.hpp>
-#include <undine/simulation/save.hpp>
+#include <undine/simulation/output/frame_report.hpp>
+#include <undine/simulation/saving/save.hpp>
 #include <undine/simulation/simulation.hpp>
 
 #include <sstream>
@@ -16,7 +16,7 @@
 namespace undine {
 namespace detail {
 
-/// An emitter that starts then never does.
+/// A start time, in seconds, that no simulation reaches.
 inline constexpr double never = 1e9;
 
 template <class Kind>
@@ -34,7 +34,7 @@ std::size_t index_named(const std::vector<Kind>& objects, const std::string& lis
     return found - objects.begin();
 }
 
-/// The stem, and the first number that makes it new.
+/// Returns "stem_N", with the lowest N from 1 that no object's name uses.
 template <class Kind>
 std::string unused_name(const std::vector<Kind>& objects, const std::string& stem) {
     std::string name;
@@ -51,7 +51,8 @@ template <class Kind> void name_all(std::vector<Kind>& objects, const std::strin
     }
 }
 
-/// An object that only gains a name is still the same one.
+/// Gives unnamed objects the names that they have in `next`, so that an object which only gains a
+/// name keeps its state.
 template <class Kind> void adopt_names(std::vector<Kind>& objects, const std::vector<Kind>& next) {
     for (std::size_t i = 0; i < objects.size() && objects.size() == next.size(); ++i) {
         if (objects[i].name.empty() &&
@@ -95,25 +96,27 @@ void Simulation<Real, Backend, BrickSize>::set_scene(const Scene& scene) {
     replace_solver(named, scene);
 }
 
-/// `named` is the present scene but for its objects' names, by which their state is handed over.
-/// Particles go to the emitters that are named in `heirs`, if that is given.
+/// Builds a solver for `next` and moves the present state into it. `named` is the present scene,
+/// with the object names under which each object's state is saved. If `successors` is given, each
+/// emitter's particles go to the emitter whose name it has there.
 template <class Real, class Backend, int BrickSize>
 void Simulation<Real, Backend, BrickSize>::replace_solver(const Scene& named, Scene next,
-                                                          const Scene* heirs) {
+                                                          const Scene* successors) {
     const detail::HeldTraps held;
     const detail::QueueScope<Backend> queue(solver_->backend());
-    solver_->require_whole();
+    solver_->require_consistent();
     auto solver = make_solver(next);
     {
         std::stringstream state;
-        solver_->take_names(named);
+        solver_->copy_names_from(named);
         try {
-            detail::save_solver(state, heirs != nullptr ? *heirs : named, *solver_, {}, {});
+            detail::save_solver(state, successors != nullptr ? *successors : named, *solver_, {},
+                                {});
         } catch (...) {
-            solver_->take_names(scene_);
+            solver_->copy_names_from(scene_);
             throw;
         }
-        solver_->take_names(scene_);
+        solver_->copy_names_from(scene_);
         detail::Progress progress;
         FrameStats stats;
         detail::restore_solver(state, next, *solver, progress, stats);
@@ -126,7 +129,7 @@ void Simulation<Real, Backend, BrickSize>::replace_solver(const Scene& named, Sc
     const std::size_t buried = solver->remove_buried(events);
 
     // Loads stay with their colliders, which may have changed places.
-    std::vector<Load> loads = solver->bodies().unloaded_at(time());
+    std::vector<Load> loads = solver->bodies().zero_loads_at(time());
     for (std::size_t i = 0; i < stats_.loads.size(); ++i) {
         const std::string& name = named.collider[i].name;
         const std::size_t place =
@@ -147,42 +150,44 @@ void Simulation<Real, Backend, BrickSize>::replace_solver(const Scene& named, Sc
 }
 
 template <class Real, class Backend, int BrickSize>
-void Simulation<Real, Backend, BrickSize>::record_change(const detail::Ledger& ledger,
+void Simulation<Real, Backend, BrickSize>::record_change(const detail::ParticleLedger& ledger,
                                                          const std::vector<Event>& events) {
     detail::record_ledger(stats_, ledger, detail::particle_volume(scene()));
     std::ranges::copy(events, std::back_inserter(stats_.events));
     progress_.energy = -1;
     record_state();
     record_audit();
-    tell_events();
+    report_new_events();
+}
+
+template <class Real, class Backend, int BrickSize>
+template <class Kind>
+std::string Simulation<Real, Backend, BrickSize>::add_object(std::vector<Kind> Scene::* list,
+                                                             const std::string& list_name,
+                                                             Kind object) {
+    Scene next = scene_;
+    std::string name = detail::append_named(next.*list, list_name, std::move(object));
+    replace_solver(scene_, std::move(next));
+    return name;
 }
 
 template <class Real, class Backend, int BrickSize>
 std::string Simulation<Real, Backend, BrickSize>::add(Emitter emitter) {
     if (emitter.mode == EmitterMode::fill) {
-        // One whose time has passed would count as done.
+        // A fill whose start time has passed would count as already done.
         emitter.start = std::max({emitter.start.value_or(0), time(), 1e-12});
     }
-    Scene next = scene_;
-    std::string name = detail::append_named(next.emitter, "emitter", std::move(emitter));
-    replace_solver(scene_, std::move(next));
-    return name;
+    return add_object(&Scene::emitter, "emitter", std::move(emitter));
 }
 
 template <class Real, class Backend, int BrickSize>
 std::string Simulation<Real, Backend, BrickSize>::add(Collider collider) {
-    Scene next = scene_;
-    std::string name = detail::append_named(next.collider, "collider", std::move(collider));
-    replace_solver(scene_, std::move(next));
-    return name;
+    return add_object(&Scene::collider, "collider", std::move(collider));
 }
 
 template <class Real, class Backend, int BrickSize>
 std::string Simulation<Real, Backend, BrickSize>::add(Outflow outflow) {
-    Scene next = scene_;
-    std::string name = detail::append_named(next.outflow, "outflow", std::move(outflow));
-    replace_solver(scene_, std::move(next));
-    return name;
+    return add_object(&Scene::outflow, "outflow", std::move(outflow));
 }
 
 template <class Real, class Backend, int BrickSize>
@@ -193,9 +198,9 @@ void Simulation<Real, Backend, BrickSize>::remove_emitter(std::string_view name)
     named.emitter[index].name = detail::unused_name(named.emitter, "removed");
     Scene next = named;
     next.emitter.erase(next.emitter.begin() + static_cast<std::ptrdiff_t>(index));
-    // Particles know their material and their source by their emitter.
-    Scene heirs = named;
-    Emitter& removed = heirs.emitter[index];
+    // A particle finds its material and its source through its emitter's index.
+    Scene successors = named;
+    Emitter& removed = successors.emitter[index];
     const auto alike = std::ranges::find(next.emitter, removed.material, &Emitter::material);
     if (detail::has_channel(scene_.output, Attribute::source) ||
         (alike == next.emitter.end() && (removed.material || !next.emitter.empty()))) {
@@ -205,7 +210,7 @@ void Simulation<Real, Backend, BrickSize>::remove_emitter(std::string_view name)
     } else if (alike != next.emitter.end()) {
         removed.name = alike->name;
     }
-    replace_solver(named, std::move(next), &heirs);
+    replace_solver(named, std::move(next), &successors);
 }
 
 template <class Real, class Backend, int BrickSize>
@@ -230,7 +235,7 @@ template <class Real, class Backend, int BrickSize>
 void Simulation<Real, Backend, BrickSize>::move_collider(std::string_view name,
                                                          const Matrix& matrix, double seconds) {
     const detail::HeldTraps held;
-    solver_->require_whole();
+    solver_->require_consistent();
     const std::size_t index = detail::index_named(scene_.collider, "collider", name);
     if (detail::floats(scene_.collider[index]) || !(seconds >= 0)) {
         throw UsageError(detail::text("cannot move collider \"", name, "\" in ", seconds, " s: ",
@@ -259,7 +264,7 @@ void Simulation<Real, Backend, BrickSize>::set_body(std::string_view name, const
     detail::place_by(next.collider[index], matrix);
     next.collider[index].velocity = velocity;
     next.collider[index].angular_velocity = angular_velocity;
-    // Its state is saved under a name that nothing asks for.
+    // The body's old state is saved under a name that the new scene lacks, and so is dropped.
     Scene named = scene_;
     named.collider[index].name = detail::unused_name(named.collider, "removed");
     replace_solver(named, std::move(next));
@@ -269,7 +274,7 @@ template <class Real, class Backend, int BrickSize>
 void Simulation<Real, Backend, BrickSize>::apply_impulse(std::string_view name,
                                                          const Vector& impulse,
                                                          const Vector& angular_impulse) {
-    solver_->require_whole();
+    solver_->require_consistent();
     const std::size_t index = detail::index_named(scene_.collider, "collider", name);
     detail::require_key(detail::floats(scene_.collider[index]),
                         detail::element_path("collider", index), "mass",
@@ -287,7 +292,7 @@ std::size_t Simulation<Real, Backend, BrickSize>::add_particles(std::span<const 
     using detail::operator-;
     const detail::HeldTraps held;
     const detail::QueueScope<Backend> queue(solver_->backend());
-    solver_->require_whole();
+    solver_->require_consistent();
     if (!velocities.empty() && velocities.size() != positions.size()) {
         throw UsageError(detail::text("there are ", positions.size(), " positions and ",
                                       velocities.size(), " velocities"));
@@ -319,7 +324,7 @@ template <class Real, class Backend, int BrickSize>
 void Simulation<Real, Backend, BrickSize>::remove_particles(std::span<const std::size_t> indices) {
     const detail::HeldTraps held;
     const detail::QueueScope<Backend> queue(solver_->backend());
-    solver_->require_whole();
+    solver_->require_consistent();
     const std::size_t count = solver_->particles().count();
     std::vector<std::size_t> distinct(indices.begin(), indices.end());
     std::ranges::sort(distinct);
@@ -333,9 +338,33 @@ void Simulation<Real, Backend, BrickSize>::remove_particles(std::span<const std:
 }
 
 template <class Real, class Backend, int BrickSize>
+void Simulation<Real, Backend, BrickSize>::add_channel(const std::string& name, int components) {
+    const detail::QueueScope<Backend> queue(solver_->backend());
+    solver_->require_consistent();
+    if (!detail::is_channel_name(name) || components < 1 ||
+        components > detail::most_channel_components) {
+        throw UsageError("a channel needs a name of letters, digits and underscores, and from 1 to "
+                         "64 components");
+    }
+    const std::string own = std::string(detail::host_channel_prefix) + name;
+    const auto* known = solver_->particles().find(own);
+    if (known == nullptr) {
+        solver_->particles().add_channel(own, components);
+    } else if (std::ssize(known->components) != components) {
+        throw UsageError(detail::text("the channel ", name, " already has ",
+                                      known->components.size(), " components"));
+    }
+}
+
+template <class Real, class Backend, int BrickSize>
+Backend& Simulation<Real, Backend, BrickSize>::backend() {
+    return solver_->backend();
+}
+
+template <class Real, class Backend, int BrickSize>
 void Simulation<Real, Backend, BrickSize>::insert_stage_after(Stage stage,
                                                               StageFunction<Real> function) {
-    solver_->require_whole();
+    solver_->require_consistent();
     detail::require_function(function);
     stages_.at(static_cast<std::size_t>(stage)).after.push_back(std::move(function));
 }
@@ -343,14 +372,14 @@ void Simulation<Real, Backend, BrickSize>::insert_stage_after(Stage stage,
 template <class Real, class Backend, int BrickSize>
 void Simulation<Real, Backend, BrickSize>::replace_stage(Stage stage,
                                                          StageFunction<Real> function) {
-    solver_->require_whole();
+    solver_->require_consistent();
     detail::require_function(function);
     stages_.at(static_cast<std::size_t>(stage)).instead = std::move(function);
 }
 
 template <class Real, class Backend, int BrickSize>
 void Simulation<Real, Backend, BrickSize>::restore_stage(Stage stage) {
-    solver_->require_whole();
+    solver_->require_consistent();
     stages_.at(static_cast<std::size_t>(stage)) = {};
 }
 

@@ -1,19 +1,19 @@
-// The members of `Simulation`; here, those that start and advance it. Only a source file that
-// instantiates one needs this.
+// Defines the members of `Simulation` that start and advance it, and includes the others. Only a
+// source file that instantiates `Simulation` needs this header.
 #pragma once
 
 #include <undine/backend/queue_scope.hpp>
-#include <undine/simulation/audit_report.hpp>
 #include <undine/simulation/changes.hpp>
+#include <undine/simulation/output/audit_report.hpp>
 #include <undine/simulation/reading.hpp>
 
 namespace undine {
 
 namespace detail {
-/// A time this close to a frame's, in frames, is that frame's.
+/// A time within this many frames of a frame's time counts as that frame's.
 inline constexpr double frame_rounding = 1e-6;
 
-/// Time that runs slower than this stands still.
+/// A time scale below this counts as frozen time.
 inline constexpr double frozen_scale = 1e-6;
 
 inline bool has_sequence(const Scene& scene) {
@@ -59,14 +59,14 @@ Simulation<Real, Backend, BrickSize>::Simulation(const Scene& scene, const detai
     solver_ = make_solver(scene);
     if (start.saved != nullptr) {
         detail::restore_solver(*start.saved, scene, *solver_, progress_, stats_);
-        events_told_ = stats_.events.size();
+        events_reported_ = stats_.events.size();
         record_state();
     } else {
         stats_.events = solver_->fill_emitters();
         record_state();
         stats_.emitted = stats_.volume;
         progress_.phase = detail::Progress::in_pre_roll;
-        tell_events();
+        report_new_events();
     }
     if (progress_.phase == detail::Progress::in_pre_roll) {
         pre_roll(start.stop ? start.stop : StopRequest(callbacks_.stop));
@@ -107,7 +107,7 @@ bool Simulation<Real, Backend, BrickSize>::advance_frame_unless(const StopReques
 
 template <class Real, class Backend, int BrickSize>
 void Simulation<Real, Backend, BrickSize>::save(std::ostream& stream) const {
-    solver_->require_whole();
+    solver_->require_consistent();
     const detail::QueueScope<Backend> queue(solver_->backend());
     detail::save_solver(stream, scene(), *solver_, progress_, stats_);
 }
@@ -127,11 +127,12 @@ bool Simulation<Real, Backend, BrickSize>::advance_unless(double seconds, const 
     return advance_to(time() + seconds, stop);
 }
 
-/// Without an `end`, to that of the frame. False if it was stopped.
+/// Advances to the playback time `end`, or without one to the end of the frame. Returns false if it
+/// was stopped.
 template <class Real, class Backend, int BrickSize>
 bool Simulation<Real, Backend, BrickSize>::advance_to(std::optional<double> end,
                                                       const StopRequest& stop) {
-    solver_->require_whole();
+    solver_->require_consistent();
     if (advancing_) {
         throw UsageError("a callback cannot advance the simulation that calls it");
     }
@@ -145,32 +146,34 @@ bool Simulation<Real, Backend, BrickSize>::advance_to(std::optional<double> end,
         return false;
     }
     if (end || progress_.phase != detail::Progress::in_frame) {
-        set_out_for(end.value_or((stats_.frame + 1) / scene().time.fps));
+        begin_advance(end.value_or((stats_.frame + 1) / scene().time.fps));
         progress_.phase = end ? detail::Progress::at_rest : detail::Progress::in_frame;
     }
-    return go_on(either);
+    return run_substeps(either);
 }
 
+/// Resets the progress and the statistics for an advance to the playback time `end`.
 template <class Real, class Backend, int BrickSize>
-void Simulation<Real, Backend, BrickSize>::set_out_for(double end) {
+void Simulation<Real, Backend, BrickSize>::begin_advance(double end) {
     const double steps = scene().numerics.max_substeps * (end - time()) * scene().time.fps;
     progress_ = {};
     progress_.end = end;
     progress_.steps_left =
         static_cast<int>(std::clamp(std::ceil(steps - detail::frame_rounding), 1.0, 2e9));
     stats_ = {};
-    events_told_ = 0;
+    events_reported_ = 0;
     record_state();
-    const auto is_the_hosts = [](const auto& stage) {
+    const auto has_host_function = [](const auto& stage) {
         return stage.instead || !stage.after.empty();
     };
-    if (!detail::is_driven(scene()) && std::ranges::none_of(stages_, is_the_hosts)) {
+    if (!detail::is_driven(scene()) && std::ranges::none_of(stages_, has_host_function)) {
         progress_.energy = detail::mechanical_energy(solver_->scene(), solver_->audit(), time());
     }
 }
 
+/// Takes substeps until the advance is complete. Returns false if it was stopped first.
 template <class Real, class Backend, int BrickSize>
-bool Simulation<Real, Backend, BrickSize>::go_on(const StopRequest& stop) {
+bool Simulation<Real, Backend, BrickSize>::run_substeps(const StopRequest& stop) {
     const double fps = scene().time.fps;
     const double end = progress_.end;
     while (time() < end) {
@@ -196,7 +199,7 @@ bool Simulation<Real, Backend, BrickSize>::go_on(const StopRequest& stop) {
     check_audit();
     progress_ = {};
     stats_.stage_times = solver_->backend().take_times();
-    tell_events();
+    report_new_events();
     return true;
 }
 
@@ -234,7 +237,7 @@ void Simulation<Real, Backend, BrickSize>::take_substep(const detail::StepPlan& 
     detail::record_routes(stats_, progress_.detour, result);
     if (!result.succeeded()) {
         stats_.stage_times = solver_->backend().take_times();
-        tell_events();
+        report_new_events();
         detail::throw_failure(result, time());
     }
     progress_.steps_left = std::max(progress_.steps_left - 1, 0);
@@ -245,17 +248,18 @@ void Simulation<Real, Backend, BrickSize>::take_substep(const detail::StepPlan& 
                            result, solver_->top_speed());
     detail::record_ledger(stats_, result.ledger, detail::particle_volume(scene()));
     record_state();
-    tell_events();
-    // A copy, since it may replace itself.
+    report_new_events();
+    // The callback is copied, since it may replace itself while it runs.
     if (const auto on_substep = callbacks_.on_substep) {
         on_substep(stats_);
     }
 }
 
+/// Passes the events that the host has not yet seen to its callback.
 template <class Real, class Backend, int BrickSize>
-void Simulation<Real, Backend, BrickSize>::tell_events() {
-    while (events_told_ < stats_.events.size()) {
-        const Event event = stats_.events[events_told_++];
+void Simulation<Real, Backend, BrickSize>::report_new_events() {
+    while (events_reported_ < stats_.events.size()) {
+        const Event event = stats_.events[events_reported_++];
         if (const auto on_event = callbacks_.on_event) {
             on_event(event);
         }
@@ -274,7 +278,7 @@ void Simulation<Real, Backend, BrickSize>::record_state() {
     std::ranges::copy(solver_->activation().census().by_reason, stats_.bricks_by_reason.begin());
     stats_.max_speed = solver_->top_speed();
     stats_.bodies = solver_->bodies().states();
-    std::vector<Load> loads = solver_->bodies().unloaded_at(time());
+    std::vector<Load> loads = solver_->bodies().zero_loads_at(time());
     for (std::size_t i = 0; i < stats_.loads.size(); ++i) {
         loads[i].force = stats_.loads[i].force;
         loads[i].torque = stats_.loads[i].torque;
@@ -290,7 +294,7 @@ void Simulation<Real, Backend, BrickSize>::record_audit() {
 template <class Real, class Backend, int BrickSize>
 void Simulation<Real, Backend, BrickSize>::check_audit() {
     const Scene& physical = solver_->scene();
-    detail::check_room(stats_, physical, solver_->audit());
+    detail::check_compression(stats_, physical, solver_->audit());
     if (progress_.energy >= 0 && stats_.emitted == 0) {
         detail::check_energy(stats_, physical, solver_->audit(), progress_.energy,
                              solver_->clock().step);

@@ -1,28 +1,28 @@
-// What a scene will need, worked out without building it.
+// Estimates a scene's particles, cells and memory without building a solver.
 #pragma once
 
-#include <undine/geometry/bodies.hpp>
-#include <undine/geometry/solids.hpp>
+#include <undine/geometry/shapes/solids.hpp>
+#include <undine/objects/scene_objects.hpp>
 #include <undine/scene/diagnostics.hpp>
 #include <undine/scene/solver_choice.hpp>
-#include <undine/simulation/liquid_size.hpp>
-#include <undine/simulation/object_warnings.hpp>
+#include <undine/simulation/estimate/liquid_size.hpp>
+#include <undine/simulation/estimate/object_warnings.hpp>
 
 #if defined(UNDINE_DEFINE_SHARED)
-#include <undine/simulation/mesh_memory.hpp>
-#include <undine/simulation/misplaced_objects.hpp>
+#include <undine/simulation/estimate/mesh_memory.hpp>
+#include <undine/simulation/estimate/misplaced_objects.hpp>
 #endif
 
 namespace undine {
 
 struct Estimate {
-    /// With what inflows add; if liquid can leave, only their first second's.
+    /// Includes what inflows add. If liquid can leave the domain, only their first second counts.
     double particles = 0;
-    double memory_bytes = 0; ///< Of the simulation's own memory, at its peak.
+    double memory_bytes = 0; ///< The peak of the simulation's own memory.
     std::vector<Event> warnings{};
-    double splash_bytes =
-        0; ///< The part of `memory_bytes` that is needed only if the liquid spreads.
-    double active_cells = 0; ///< Of the grid: the liquid's, and those round it.
+    /// The part of `memory_bytes` that is needed only if the liquid spreads.
+    double splash_bytes = 0;
+    double active_cells = 0; ///< The grid cells in and around the liquid.
     /// The likeliest method; `automatic` if that would bypass the stage.
     ViscosityMode viscosity_mode = ViscosityMode::automatic;
     double splash_cells = 0;        ///< The active cells that the liquid adds if it spreads.
@@ -33,7 +33,7 @@ struct Estimate {
 
 namespace detail {
 
-/// Numbers that each particle carries because of output.channels.
+/// The number of values that each particle carries because of output.channels.
 inline double attribute_components(const Output& output) {
     double sum = 0;
     for (std::size_t k = 0; k < attribute_sizes.size(); ++k) {
@@ -42,13 +42,13 @@ inline double attribute_components(const Output& output) {
     return sum;
 }
 
-/// Numbers of the solver's precision that optional stages add.
+/// The storage that optional stages add, counted in values of the solver's precision.
 struct AddedNumbers {
     double per_cell = 0;
     double per_particle = 0;
 };
 
-/// In a calm substep. The scene must be physical.
+/// The viscosity mode that a substep of slow flow would use. The scene must be physical.
 inline ViscosityMode expected_viscosity_mode(const Scene& scene) {
     const Numerics& numerics = scene.numerics;
     const double cell_size = cell_size_of(scene.domain);
@@ -66,19 +66,20 @@ inline ViscosityMode expected_viscosity_mode(const Scene& scene) {
                      has_floating_body(scene));
 }
 
-/// For viscosity and mixed liquids. The scene must be physical.
+/// The storage for viscosity and mixed liquids. The scene must be physical.
 inline AddedNumbers viscous_numbers(const Scene& scene, double real_size) {
     const ViscosityMode mode = expected_viscosity_mode(scene);
     const KeptFields kept = fields_kept_by(scene);
     const auto liquids = liquids_in_use(scene);
     const bool measures = kept.any() || has_rheology(scene);
-    // In the order of the modes.
+    // Values per cell for each `ViscosityMode`, in order.
     constexpr std::array<double, 8> fields{0, 0, 66, 100, 108, 132, 42, 42};
     AddedNumbers memory{std::max(fields[static_cast<std::size_t>(mode)], kept.any() ? 41.0 : 0)};
     memory.per_cell += (measures ? 11 : 0) + (kept.stress ? 12 : 0) +
                        (liquids.size() > 1 ? 3 + static_cast<double>(liquids.size()) : 0);
     if (is_applied(mode) && !is_on_grid(mode)) {
-        // A pair is an index and a weight, and there are those of a ball of up to a cell's radius.
+        // Each neighbour takes an index and a weight, and neighbours lie within a radius of up to
+        // one cell.
         const double pairs = 3.5 * std::min(scene.particles.per_cell, 8);
         memory.per_particle =
             2 * pairs + 8 / real_size + (mode == ViscosityMode::smoothing ? 23 : 41);
@@ -86,7 +87,7 @@ inline AddedNumbers viscous_numbers(const Scene& scene, double real_size) {
     return memory;
 }
 
-/// Likewise, for surface tension, paste forces and memory.
+/// The storage for surface tension, paste forces and elastic memory. The scene must be physical.
 inline AddedNumbers material_numbers(const Scene& scene, double real_size) {
     const bool has_tension = highest_among_liquids(scene, tension_of) > 0;
     const bool coheres = highest_among_liquids(scene, &Liquid::cohesion) > 0;
@@ -116,8 +117,8 @@ UNDINE_SHARED Estimate estimate(const Scene& given, Precision precision) {
     using namespace detail;
     validate(given);
     const Scene scene = physical_scene(given);
-    Bodies emitters = bodies_of(scene, scene.emitter, "emitter");
-    Bodies colliders = bodies_of(scene, scene.collider, "collider");
+    AnimatedObjects emitters = animated_objects_of(scene, scene.emitter, "emitter");
+    AnimatedObjects colliders = animated_objects_of(scene, scene.collider, "collider");
     const std::vector<Shape> shapes = host_shapes(colliders, 0);
     const Solids solids{shapes.data(), static_cast<int>(shapes.size()), grid_of(scene.domain)};
     const LiquidSize liquid = size_of_liquid(scene, emitters, solids);
@@ -142,7 +143,7 @@ UNDINE_SHARED Estimate estimate(const Scene& given, Precision precision) {
     result.memory_bytes += spread.wall_bytes() + result.splash_bytes;
     result.splash_cells = spread.added.cells;
 
-    const Bodies outflows = bodies_of(scene, scene.outflow, "outflow");
+    const AnimatedObjects outflows = animated_objects_of(scene, scene.outflow, "outflow");
     MeshMemory meshes;
     meshes.add(scene.collider, colliders);
     result.collider_mesh_bytes = meshes.bytes();

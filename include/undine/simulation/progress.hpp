@@ -12,13 +12,14 @@ struct Progress {
     static constexpr std::int32_t in_frame = 2;
 
     std::int32_t phase = at_rest;
-    double end = 0;              ///< The playback time that it is making for.
-    std::int32_t steps_left = 0; ///< Of those that `max_substeps` allows.
-    std::int32_t detour = -1;    ///< See `record_routes`.
-    double seconds = 0;          ///< Of physics, in the advance so far.
-    double pre_roll_frames = 0;  ///< Begun so far.
-    double pre_roll_seconds = 0; ///< Left of the last of those.
-    /// J of mechanical energy at the start; negative if something may have added to it since.
+    double end = 0;              ///< The playback time at which the advance ends.
+    std::int32_t steps_left = 0; ///< The substeps that `max_substeps` still allows.
+    std::int32_t detour = -1;    ///< The highest `RoutedSolve::detour` of the advance so far.
+    double seconds = 0;          ///< The physical time advanced so far.
+    double pre_roll_frames = 0;  ///< The frames of the pre-roll that have begun.
+    double pre_roll_seconds = 0; ///< The time left in the current frame of the pre-roll.
+    /// The mechanical energy at the start of the advance, in J; negative if something may have
+    /// added to it since.
     double energy = -1;
 };
 

@@ -3,9 +3,9 @@
 
 #include <undine/backend/queue_scope.hpp>
 #include <undine/core/held_traps.hpp>
-#include <undine/simulation/liquid_cells.hpp>
+#include <undine/simulation/output/liquid_cells.hpp>
 #include <undine/simulation/simulation.hpp>
-#include <undine/simulation/solver.hpp>
+#include <undine/simulation/solver/solver.hpp>
 
 namespace undine {
 namespace detail {
@@ -42,38 +42,45 @@ const GridSpec& Simulation<Real, Backend, BrickSize>::grid() const {
 
 template <class Real, class Backend, int BrickSize>
 ParticleView<Real> Simulation<Real, Backend, BrickSize>::particles() const {
-    solver_->require_whole();
+    solver_->require_consistent();
     return solver_->host().view_particles(time());
 }
 
 template <class Real, class Backend, int BrickSize>
 GridView<Real> Simulation<Real, Backend, BrickSize>::grid_view() const {
-    solver_->require_whole();
-    return solver_->host().view_grid(time(), solver_->grid().transferred);
+    solver_->require_consistent();
+    return solver_->host().view_grid(time(), solver_->liquid().transferred);
 }
 
 template <class Real, class Backend, int BrickSize>
 Particles Simulation<Real, Backend, BrickSize>::copy_particles() const {
-    const ParticleView<Real> view = particles();
+    solver_->require_consistent();
     Particles copy;
-    copy.positions.resize(view.count);
-    copy.velocities.resize(view.count);
+    copy.positions = download_positions(grid(), solver_->particles());
+    copy.velocities.resize(copy.positions.size());
+    const double time_scale = scene().time.scale.at(time());
     for (int axis = 0; axis < 3; ++axis) {
-        const std::vector<Real> position =
-            solver_->particles().position().components[axis].download();
         const std::vector<Real> velocity =
             solver_->particles().velocity().components[axis].download();
-        for (std::size_t bin = 0; bin < view.bricks.size(); ++bin) {
-            const double first_cell = BrickSize * view.bricks[bin][axis];
-            for (std::size_t i = view.starts[bin]; i < view.starts[bin + 1]; ++i) {
-                copy.positions[i][axis] =
-                    view.origin[axis] + view.cell_size * (first_cell + position[i]);
-                copy.velocities[i][axis] = view.time_scale * velocity[i];
-            }
+        for (std::size_t i = 0; i < copy.velocities.size(); ++i) {
+            copy.velocities[i][axis] = time_scale * velocity[i];
         }
     }
     detail::copy_attributes(solver_->particles(), copy);
     return copy;
+}
+
+template <class Real, class Backend, int BrickSize>
+std::vector<Real> Simulation<Real, Backend, BrickSize>::copy_channel(const std::string& name,
+                                                                     int component) const {
+    solver_->require_consistent();
+    const auto* channel =
+        solver_->particles().find(std::string(detail::host_channel_prefix) + name);
+    if (channel == nullptr || component < 0 || component >= std::ssize(channel->components)) {
+        throw UsageError(
+            detail::text("no channel ", name, " with a component ", component, " has been added"));
+    }
+    return channel->components[component].download();
 }
 
 template <class Real, class Backend, int BrickSize>
@@ -87,12 +94,13 @@ void Simulation<Real, Backend, BrickSize>::take_snapshot(detail::Snapshot& snaps
     snapshot.bricks = std::move(view.bricks);
     snapshot.starts = std::move(view.starts);
     snapshot.bodies = stats_.bodies;
-    std::vector<detail::Parcel<Real>> parcels;
+    std::vector<detail::ComponentCopy<Real>> copies;
     std::size_t next = 0;
     snapshot.channels.resize(solver_->particles().channels().size());
     for (const auto& from : solver_->particles().channels()) {
         // Mixed liquids carry their source whether or not it is asked for.
-        if (from.name == detail::affine_channel || from.name == detail::memory_channel ||
+        if (from.name == affine_channel || from.name == detail::memory_channel ||
+            from.name.starts_with(detail::host_channel_prefix) ||
             (from.name == detail::channel_name(Attribute::source) &&
              !detail::has_channel(scene().output, Attribute::source))) {
             snapshot.channels.pop_back();
@@ -109,10 +117,10 @@ void Simulation<Real, Backend, BrickSize>::take_snapshot(detail::Snapshot& snaps
         auto& values = std::get<std::vector<Real>>(to.values);
         values.resize(to.components * view.count);
         for (int k = 0; k < to.components; ++k) {
-            parcels.push_back({from.components[k].data(), values.data() + k * view.count, factor});
+            copies.push_back({from.components[k].data(), values.data() + k * view.count, factor});
         }
     }
-    snapshot.pending = solver_->outlet().send(solver_->backend(), scene().output, parcels,
+    snapshot.pending = solver_->outlet().send(solver_->backend(), scene().output, copies,
                                               view.count, stats_.events);
 }
 
@@ -123,7 +131,7 @@ CellField Simulation<Real, Backend, BrickSize>::copy_field(GridField field) cons
 
 template <class Real, class Backend, int BrickSize>
 detail::GridSource Simulation<Real, Backend, BrickSize>::grid_source() const {
-    solver_->require_whole();
+    solver_->require_consistent();
     const std::size_t size = solver_->topology().field_size();
     const auto fetch = [size](const Real* array) -> detail::GridSource::Fetch {
         return [size, array] {
@@ -132,21 +140,22 @@ detail::GridSource Simulation<Real, Backend, BrickSize>::grid_source() const {
             return std::vector<double>(values.begin(), values.end());
         };
     };
-    const auto& fields = solver_->grid();
+    const auto& liquid = solver_->liquid();
+    const auto& fields = solver_->lasting();
     detail::GridSource source{.spec = grid(),
                               .brick_size = BrickSize,
                               .in_float = std::is_same_v<Real, float>,
                               .time_scale = scene().time.scale.at(time()),
                               .keys = solver_->activation().keys().download(),
                               .period = solver_->topology().index().period,
-                              .level_set = fetch(fields.level_set.data())};
+                              .level_set = fetch(liquid.level_set.data())};
     auto& [pressure, velocity, shear_rate, viscosity, stress] = source.fields;
     pressure[0] = fetch(fields.pressure.data());
     shear_rate[0] = fetch(fields.shear_rate.data());
     viscosity[0] = fetch(fields.viscosity.data());
     for (int axis = 0; axis < 3; ++axis) {
         source.aperture[axis] = fetch(solver_->walls().aperture()[axis]);
-        velocity[axis] = fetch(fields.transferred[axis].data());
+        velocity[axis] = fetch(liquid.transferred[axis].data());
     }
     for (int k = 0; k < 6; ++k) {
         stress[k] = fetch(fields.stress[k].data());
@@ -156,7 +165,7 @@ detail::GridSource Simulation<Real, Backend, BrickSize>::grid_source() const {
 
 template <class Real, class Backend, int BrickSize>
 std::vector<ActiveBrick> Simulation<Real, Backend, BrickSize>::bricks() const {
-    solver_->require_whole();
+    solver_->require_consistent();
     const auto states = solver_->activation().states().download();
     std::vector<ActiveBrick> active;
     active.reserve(states.size());
@@ -168,7 +177,7 @@ std::vector<ActiveBrick> Simulation<Real, Backend, BrickSize>::bricks() const {
 
 template <class Real, class Backend, int BrickSize>
 std::vector<std::vector<double>> Simulation<Real, Backend, BrickSize>::read_probes() {
-    solver_->require_whole();
+    solver_->require_consistent();
     const detail::HeldTraps held;
     const detail::QueueScope<Backend> queue(solver_->backend());
     std::vector<std::vector<double>> readings;

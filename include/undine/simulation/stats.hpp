@@ -4,7 +4,7 @@
 #include <undine/core/event.hpp>
 #include <undine/core/figures.hpp>
 #include <undine/core/timings.hpp>
-#include <undine/geometry/body_state.hpp>
+#include <undine/objects/rigid/body_state.hpp>
 #include <undine/scene/bricks.hpp>
 
 #include <cstddef>
@@ -27,13 +27,14 @@ struct FrameStats {
     double potential_energy = 0; ///< J, of gravity; zero at the scene's origin.
     Vector momentum{};           ///< kg·m/s
 
-    // With the volume before, these add up to the volume now.
+    // The volume now is the volume before, plus `emitted`, minus `drained` and `lost`.
     double emitted = 0; ///< m³
     double drained = 0; ///< m³, by outflows.
     double lost = 0;    ///< m³, through open sides.
 
     std::size_t bricks = 0; ///< Active bricks.
-    /// Active bricks for each bit of `brick_reason`, lowest first. One may have several.
+    /// Active bricks for each bit of `brick_reason`, lowest first. A brick may have several
+    /// reasons.
     std::array<std::size_t, detail::brick_reason_names.size()> bricks_by_reason{};
 
     double max_speed = 0;           ///< m/s, of the fastest particle.
@@ -42,10 +43,10 @@ struct FrameStats {
     double density_iterations = 0;  ///< The mean over the density projections.
     double residual = 0;            ///< The worst true residual of a velocity projection, relative.
     double divergence = 0;          ///< 1/s: the worst root mean square over the liquid's cells.
-    /// Preconditioner, precision and backend, as in "multigrid/float/cpu": of the solve that
+    /// The preconditioner, precision and backend, as in "multigrid/float/cpu", of the solve that
     /// went furthest from the route asked for. Empty before any substep.
     std::string route{};
-    std::string route_reason{}; ///< Empty on the route asked for.
+    std::string route_reason{}; ///< Why `route` is not the one asked for; empty if it is.
     int retries = 0;            ///< Steps of the retry chain.
     /// The methods that were in effect, joined by "+": those of `numerics.viscosity_mode`, or
     /// "bypass" where auto found the liquid too thin to need one. Empty before any substep.
@@ -59,8 +60,9 @@ struct FrameStats {
     ContactFigures contacts{};
     /// The mean over the call, for each collider; empty without `output.loads` or a floating body.
     std::vector<Load> loads{};
-    std::vector<BodyState> bodies{}; ///< The floating ones.
-    int body_solves = 0; ///< How often the velocity was found again, to agree with those.
+    std::vector<BodyState> bodies{}; ///< The floating bodies.
+    /// How often the velocity was solved for again, to agree with the floating bodies' motion.
+    int body_solves = 0;
     std::vector<StageTime> stage_times{};
     std::vector<Event> events{}; ///< Each retry, and at most one of each other code.
 };

@@ -5,8 +5,10 @@
 #include <undine/backend/backend.hpp>
 
 #include <algorithm>
+#include <map>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 namespace undine {
@@ -21,7 +23,7 @@ struct BrickLayout {
     int brick_size = 0;
     double time_scale = 1; ///< A velocity times this is in m/s of playback.
 
-    /// In scene coordinates, of a point that is some cells from a brick's low corner.
+    /// Returns the scene coordinates of a point that lies `cells` from a brick's low corner.
     [[nodiscard]] Vector place(std::size_t brick, const Vector& cells) const {
         Vector point{};
         for (int axis = 0; axis < 3; ++axis) {
@@ -32,6 +34,10 @@ struct BrickLayout {
     }
 };
 
+/// For each channel that `Simulation::add_channel` has added, its components by particle.
+template <class Value>
+using ChannelSpans = std::map<std::string, std::vector<std::span<Value>>, std::less<>>;
+
 /// Particles are sorted by brick, and their order changes from step to step. Brick b holds those
 /// from starts[b] up to starts[b + 1].
 template <class Real> struct ParticleView : BrickLayout {
@@ -39,6 +45,10 @@ template <class Real> struct ParticleView : BrickLayout {
     std::array<std::span<const Real>, 3> position{}; ///< Cells from the brick's low corner.
     std::array<std::span<const Real>, 3> velocity{}; ///< m/s of physics.
     std::vector<std::uint32_t> starts{};
+    ChannelSpans<const Real> channels{};
+    // The same layout in the backend's memory, for `for_each_particle`.
+    Bins bins{};
+    const detail::BrickKey* brick_keys = nullptr;
 
     /// Calls `visit(index, position in scene coordinates)`. The memory must be the host's.
     template <class Visit> void for_each(Visit&& visit) const {
@@ -56,10 +66,11 @@ template <class Real> struct GridView : BrickLayout {
     std::size_t count = 0;
     /// On faces, in m/s of physics; exactly zero where no particle is near.
     std::array<std::span<const Real>, 3> velocity{};
-    /// On faces: the share that solids leave open, or at most zero if there is none.
+    /// The fraction of each face that solids leave open; zero or negative if the face is closed.
     std::array<std::span<const Real>, 3> aperture{};
     std::span<const Real> level_set{}; ///< Cells to the surface, negative in liquid, within ±1.
-    // Of the last substep. The last three are empty unless output.fields has them.
+    // These fields are from the last substep. The last three are empty unless output.fields has
+    // them.
     std::span<const Real> pressure{};              ///< Pa
     std::span<const Real> shear_rate{};            ///< 1/s
     std::span<const Real> viscosity{};             ///< m²/s
@@ -67,7 +78,7 @@ template <class Real> struct GridView : BrickLayout {
 
     [[nodiscard]] Vector cell_center(std::size_t cell) const {
         const int local = static_cast<int>(cell % brick_cells());
-        const detail::Int3 at = detail::cube_coordinates(local, brick_size);
+        const Int3 at = detail::cube_coordinates(local, brick_size);
         return place(cell / brick_cells(), {at[0] + 0.5, at[1] + 0.5, at[2] + 0.5});
     }
 
@@ -79,8 +90,8 @@ template <class Real> struct GridView : BrickLayout {
 
     /// The cell that holds a point in scene coordinates, if its brick is active.
     [[nodiscard]] std::optional<std::size_t> find(const Vector& point) const {
-        detail::Int3 brick{};
-        detail::Int3 local{};
+        Int3 brick{};
+        Int3 local{};
         for (int axis = 0; axis < 3; ++axis) {
             const double cell = std::floor((point[axis] - origin[axis]) / cell_size);
             if (!(std::abs(cell) < 1e9)) {
@@ -89,7 +100,7 @@ template <class Real> struct GridView : BrickLayout {
             brick[axis] = static_cast<int>(std::floor(cell / brick_size));
             local[axis] = static_cast<int>(cell) - brick_size * brick[axis];
         }
-        const auto zyx = [](const detail::Int3& at) { return detail::Int3{at[2], at[1], at[0]}; };
+        const auto zyx = [](const Int3& at) { return Int3{at[2], at[1], at[0]}; };
         const auto found = std::ranges::lower_bound(bricks, zyx(brick), {}, zyx);
         if (found == bricks.end() || *found != brick) {
             return {};

@@ -1,13 +1,21 @@
-// Which liquids are in each cell, where a scene has more than one.
+// The local material properties in a scene that has more than one liquid.
 //
-// A particle's material is that of its emitter, so particles carry `source` and nothing more.
+// The volume V_k of each material is transferred to the cell centres with the trilinear kernel, and
+// a property q is the mean by volume,
+//
+//   q = Σ V_k q_k / Σ V_k.
+//
+// A particle's material is that of its emitter, so particles carry only the `source` channel.
 #pragma once
 
 #include <undine/backend/copy.hpp>
-#include <undine/stages/attributes.hpp>
+#include <undine/geometry/cut_cells/walls.hpp>
+#include <undine/stages/advection/attributes.hpp>
+#include <undine/stages/liquid_fields.hpp>
 
 namespace undine::detail {
 
+/// The properties of one liquid that kernels need, in the scene's units.
 struct MaterialData {
     double density = 0;
     double surface_tension = 0;
@@ -18,16 +26,17 @@ struct MaterialData {
     double polymer_ratio = 0;
 };
 
+/// A kernel's view of the materials and of their volumes in each cell.
 template <class Real> struct MixtureView {
     MaterialData first{};
     int count = 1;
-    // Null for a single liquid.
+    // The two pointers are null for a single liquid.
     const MaterialData* materials = nullptr;
-    const Real* volumes = nullptr; ///< One field after another.
+    const Real* volumes = nullptr; ///< One field for each material, stored one after another.
     std::size_t field_size = 0;
 
-    /// The mean of `value(material)` by volume, over two cells that may be the same. Where there
-    /// is no liquid it is the first material's.
+    /// The mean of `value(material)` by volume, over two cells that may be the same. Where there is
+    /// no liquid, the result is the first material's value.
     template <class Value>
     [[nodiscard]] UNDINE_HD double mean_over(int cell, int other, const Value& value) const {
         double sum = 0;
@@ -54,7 +63,7 @@ template <class Real> struct MixtureView {
     }
 };
 
-/// Whether each particle is of one of three materials.
+/// Sets `marks[k]` to 1 for the particles of material `first + k`, and to 0 for the others.
 template <class Real> struct MarkMaterials {
     const Real* source;
     const int* material_of_source;
@@ -70,17 +79,18 @@ template <class Real> struct MarkMaterials {
     }
 };
 
-template <class C> struct FindLightness {
+template <class C> struct FindInverseDensity {
     MixtureView<RealOf<C>> mixture;
     Vec3<const RealOf<C>*> mobility;
-    Vec3<RealOf<C>*> lightness;
+    Vec3<RealOf<C>*> inverse_density;
 
     UNDINE_HD void operator()(const CellAt<C::brick_size>& cell) const {
         for (int axis = 0; axis < 3; ++axis) {
             const double density =
                 mixture.mean(cell.index, cell.beside(axis, 0), &MaterialData::density);
-            lightness[axis][cell.index] = static_cast<RealOf<C>>(mixture.first.density / density) *
-                                          (mobility[0] != nullptr ? mobility[axis][cell.index] : 1);
+            inverse_density[axis][cell.index] =
+                static_cast<RealOf<C>>(mixture.first.density / density) *
+                (mobility[0] != nullptr ? mobility[axis][cell.index] : 1);
         }
     }
 };
@@ -122,45 +132,47 @@ public:
         }
     }
 
-    /// Borrows `scratch` and `shift`, and the particles' spare vector.
-    void measure(BackendOf<C>& backend, const WallView<C>& walls, ParticleStore<C>& particles,
-                 LiquidGrid<C>& grid) {
+    /// Finds how much of each liquid each cell holds.
+    void measure(BackendOf<C>& backend, ScratchPool<C>& pool, const WallView<C>& walls,
+                 const ParticleStore<C>& particles) {
         if (!is_mixed()) {
             return;
         }
-        const std::size_t size = grid.volume.size();
+        const std::size_t size = pool.size();
         volumes_.resize_zeroed(size * view_.count);
-        const Vec3<Real*> marks = particles.spare_vector();
+        Lease<C, 3> marks = particles.template lease<3>();
+        Lease<C, 3> unused_sums = pool.template lease<3>();
+        Lease<C, 3> weights = pool.template lease<3>();
         for (int first = 0; first < view_.count; first += 3) {
             backend.map(stage, particles.count(),
                         MarkMaterials<Real>{
                             particles.find(channel_name(Attribute::source))->components[0].data(),
                             material_of_source_.data(),
-                            static_cast<int>(material_of_source_.size()), first, marks});
-            Vec3<Real*> sums = grid.shift.out();
+                            static_cast<int>(material_of_source_.size()), first, marks.out()});
+            Vec3<Real*> sums = unused_sums.out();
             for (int k = 0; k < 3 && first + k < view_.count; ++k) {
                 sums[k] = volumes_.data() + (first + k) * size;
             }
-            scatter_three(backend, stage, walls.bricks, particles, sums, grid.scratch.out(),
-                          SplatColors<C>{{walls, particles.position().in(), {}, {}},
-                                         {marks[0], marks[1], marks[2]}});
+            scatter_three(backend, stage, walls.bricks, particles, sums, weights.out(),
+                          SplatColors<C>{{walls, particles.position().in(), {}, {}}, marks.in()});
         }
         view_ = {view_.first, view_.count, materials_.data(), volumes_.data(), size};
     }
 
-    /// On faces: `mobility`, which may be null, times the first liquid's density over the local
-    /// one. Null if that is 1 everywhere.
-    Vec3<const Real*> lightness(BackendOf<C>& backend, const BricksOf<C>& bricks,
-                                const Vec3<const Real*>& mobility) {
+    /// Returns, on faces, `mobility` times the first liquid's density over the local density. A
+    /// null `mobility` stands for 1, and the result is null if it would be 1 everywhere.
+    Vec3<const Real*> inverse_density(BackendOf<C>& backend, const BricksOf<C>& bricks,
+                                      const Vec3<const Real*>& mobility) {
         if (!densities_differ_) {
             return mobility;
         }
-        lightness_.resize(view_.field_size);
-        for_each_cell(backend, stage, bricks, FindLightness<C>{view_, mobility, lightness_.out()});
-        return lightness_.in();
+        inverse_density_.resize(view_.field_size);
+        for_each_cell(backend, stage, bricks,
+                      FindInverseDensity<C>{view_, mobility, inverse_density_.out()});
+        return inverse_density_.in();
     }
 
-    /// N/m in each cell. Null for a single liquid.
+    /// Returns the surface tension of each cell in N/m, or null for a single liquid.
     const Real* tension(BackendOf<C>& backend) {
         if (!is_mixed()) {
             return nullptr;
@@ -182,7 +194,7 @@ private:
     Array<C, int> material_of_source_;
     Field<C> volumes_;
     Field<C> tension_;
-    FaceFields<C> lightness_;
+    FaceFields<C> inverse_density_;
 };
 
 } // namespace undine::detail

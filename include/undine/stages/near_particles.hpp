@@ -1,15 +1,15 @@
-// The particles near one particle, on its side of any wall.
+// Visits the particles that are near one particle and on the same side of every wall.
 #pragma once
 
-#include <undine/geometry/walls.hpp>
+#include <undine/geometry/cut_cells/walls.hpp>
 #include <undine/grid/field.hpp>
 #include <undine/particles/neighbours.hpp>
 
 namespace undine::detail {
 
 /// Calls `visit(j, apart)` for each other particle within `radius` cells, which is at most 1.
-/// `apart` leads from j to i, after any `nudge` of both. A pair counts only if each can reach the
-/// other, so that a system of pairs is symmetric.
+/// `apart` is the vector from j to i, with the optional `nudge` added to both positions. A pair
+/// counts only if no wall hides either from the other, so that a system of pairs is symmetric.
 template <class C, class Visit>
 UNDINE_HD void
 for_neighbours(const WallView<C>& walls, const CellLists& lists, const CellAt<C::brick_size>& cell,
@@ -27,7 +27,7 @@ for_neighbours(const WallView<C>& walls, const CellLists& lists, const CellAt<C:
             continue;
         }
         const int index = cell.bricks.locate(cell.brick(), other);
-        // From the other cell's brick to this one's.
+        // The offset that converts the other cell's brick coordinates to this brick's.
         const Vector shift =
             convert<double>(other - CellAt<C::brick_size>{cell.bricks, index}.local());
         lists.for_particles(index, [&](std::uint32_t j) {

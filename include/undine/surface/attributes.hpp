@@ -1,4 +1,8 @@
-// What vertices take from the particles beside them.
+// Interpolates the particles' attributes to the mesh's vertices:
+//
+//   a(x) = Σ wₚ aₚ / Σ wₚ,   wₚ = (1 − |x − xₚ|² / r²)³
+//
+// The radius r starts at 0.8 cells, and doubles until it reaches a particle.
 #pragma once
 
 #include <undine/surface/contact.hpp>
@@ -6,14 +10,15 @@
 
 namespace undine::detail::meshing {
 
-/// The particles within about a cell of a vertex, or within more if there are none. Their weights
-/// take the place of their distances. Those behind its collider count only if no others do.
-inline std::span<SortedCloud::Near> weigh_neighbours(const SortedCloud& cloud, const Point& p,
-                                                     const Contact& contact,
-                                                     std::vector<SortedCloud::Near>& room) {
+/// Finds the particles within about a cell of a vertex, or further away if there are none. In the
+/// result, `squared` holds each particle's normalised weight in place of its distance. Particles
+/// behind the collider that the vertex lies on count only if there are no others.
+inline std::span<SortedCloud::Near> weighted_neighbours(const SortedCloud& cloud, const Point& p,
+                                                        const Contact& contact,
+                                                        std::vector<SortedCloud::Near>& scratch) {
     std::span<SortedCloud::Near> found;
     for (float radius = 0.8F; found.empty() && radius < 64; radius *= 2) {
-        found = cloud.near(p, radius, room);
+        found = cloud.near(p, radius, scratch);
     }
     float total = 0;
     for (auto& [point, weight] : found) {
@@ -39,9 +44,9 @@ inline void sample_attributes(const SortedCloud& cloud, const ParticleSpans& giv
     vertices.sources.resize(size_for(given.sources));
     vertices.colors.resize(size_for(given.colors));
     for_pieces(points.size(), 1024, [&](std::size_t first, std::size_t last) {
-        std::vector<SortedCloud::Near> room;
+        std::vector<SortedCloud::Near> scratch;
         for (std::size_t i = first; i < last; ++i) {
-            const auto near = weigh_neighbours(cloud, points[i], contacts[i], room);
+            const auto near = weighted_neighbours(cloud, points[i], contacts[i], scratch);
             const auto blend = [&]<class T>(std::span<const T> from, std::vector<T>& to) {
                 if (!from.empty()) {
                     T sum{};

@@ -1,4 +1,4 @@
-// Sparse cubes of 8³, numbered in the order in which they are added.
+// A hash map of sparse blocks of 8³ voxels, and helpers for indexing and trilinear interpolation.
 #pragma once
 
 #include <undine/core/vec.hpp>
@@ -47,12 +47,12 @@ template <class T> std::array<T, 8> corner_weights(const Vec3<T>& share) {
     return weights;
 }
 
-template <class T> struct Sloped {
+template <class T> struct ValueAndGradient {
     T value;
-    Vec3<T> slope; ///< For each side of the cube.
+    Vec3<T> gradient; ///< Per edge length of the cube.
 };
 
-template <class T> Sloped<T> trilinear(const std::array<T, 8>& at, const Vec3<T>& share) {
+template <class T> ValueAndGradient<T> trilinear(const std::array<T, 8>& at, const Vec3<T>& share) {
     const auto plane = [&](int first) {
         const T near = mix(at[first], at[first + 1], share[0]);
         const T far = mix(at[first + 2], at[first + 3], share[0]);
@@ -66,7 +66,7 @@ template <class T> Sloped<T> trilinear(const std::array<T, 8>& at, const Vec3<T>
     return {middle[0], {middle[1], middle[2], rise[0]}};
 }
 
-/// Both corners are included.
+/// Calls `visit(point)` for each integer point of a box, including both corners.
 void for_box(const Int3& low, const Int3& high, const auto& visit) {
     for (int z = low[2]; z <= high[2]; ++z) {
         for (int y = low[1]; y <= high[1]; ++y) {
@@ -77,12 +77,13 @@ void for_box(const Int3& low, const Int3& high, const auto& visit) {
     }
 }
 
+/// Numbers blocks in the order in which their keys are added. It uses linear probing.
 class BlockMap {
 public:
-    /// -1 if it is not there.
+    /// The block's index, or -1 if the key is absent.
     [[nodiscard]] int find(const Int3& key) const { return slots_[slot_of(key)].index; }
 
-    /// Its number, old or new.
+    /// Adds the key if it is absent, and returns the block's index.
     int add(const Int3& key) {
         if (const int known = find(key); known >= 0) {
             return known;

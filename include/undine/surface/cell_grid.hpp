@@ -1,4 +1,10 @@
-// How full each cell is and how its liquid moves, from particles and the solver's own kernel.
+// Rebuilds the liquid's volume fraction and velocity from particles, with the solver's trilinear
+// kernel N. Each node i, at a cell's centre, holds
+//
+//   Vᵢ = Σₚ Nᵢ(xₚ) / per_cell,   (V u)ᵢ = Σₚ Nᵢ(xₚ) uₚ / per_cell
+//
+// and a capacity cᵢ, the share of its kernel that is not solid. At any point, fill = V / c and
+// velocity = (V u) / V, where V, V u and c are each interpolated trilinearly. Lengths are in cells.
 #pragma once
 
 #include <undine/backend/cpu/transpose.hpp>
@@ -9,14 +15,14 @@ namespace undine::detail::meshing {
 using Lane = RowBatch<float>;
 using Points = Vec3<Lane>;
 
-/// Nodes are at the cells' centres.
+/// A sparse grid with a tile of nodes for each brick. The nodes are at the cells' centres.
 class CellGrid {
 public:
-    /// A tile repeats its neighbours' first nodes, so that no sample needs two.
+    /// A tile repeats its neighbours' first nodes, so that no sample needs two tiles.
     static constexpr int side = 9;
     static constexpr int tile_nodes = side * side * side;
 
-    /// Volume in cells, and then that times the velocity.
+    /// The volume in cells, followed by the three components of volume times velocity.
     struct alignas(16) Node {
         std::array<float, 4> sums{};
 
@@ -28,13 +34,14 @@ public:
 
     struct Tile {
         std::array<Node, tile_nodes> nodes;
-        /// The share of each kernel that is not solid. It is read four at a time.
+        /// The share of each node's kernel that is not solid. It is padded for loads of four
+        /// floats.
         std::array<float, tile_nodes + 3> capacity;
     };
 
     struct Reading {
-        Lane fill;    ///< 1 in the liquid, even beside a wall, and a half at its surface.
-        Points slope; ///< Of the fill, for each cell.
+        Lane fill;       ///< 1 in the liquid, even beside a wall, and a half at its surface.
+        Points gradient; ///< Of `fill`, per cell.
         Points velocity;
     };
 
@@ -57,12 +64,12 @@ public:
         if (bricks_.size() >= std::numeric_limits<int>::max() / tile_floats) {
             throw Error("the liquid is spread over too many bricks");
         }
-        // The last is for all empty space.
+        // The last tile stands for all empty space.
         tiles_.resize(bricks_.size() + 1);
         tiles_.back() = {};
         for_indices(bricks_.size(), 1, [&](std::size_t brick) {
             merge(brick);
-            find_capacity(cloud.room(), brick);
+            find_capacity(cloud.domain(), brick);
         });
     }
 
@@ -107,20 +114,21 @@ public:
                 capacities[corner + 1] = row[1];
             }
         }
-        const Sloped<Lane> volume = trilinear(volumes, share);
-        const Sloped<Lane> room = trilinear(capacities, share);
-        const Lane inverse = Lane(1) / max(room.value, Lane(0.02F));
+        const ValueAndGradient<Lane> volume = trilinear(volumes, share);
+        const ValueAndGradient<Lane> capacity = trilinear(capacities, share);
+        const Lane inverse = Lane(1) / max(capacity.value, Lane(0.02F));
         const Lane fill = volume.value * inverse;
-        return {fill, inverse * (volume.slope - fill * room.slope),
+        return {fill, inverse * (volume.gradient - fill * capacity.gradient),
                 (Lane(1) / max(volume.value, Lane(1e-12F))) * momentum};
     }
 
 private:
     static constexpr int tile_floats = sizeof(Tile) / sizeof(float);
 
+    /// The sums from one brick's points, before they are merged with the neighbouring bricks' sums.
     struct Deposit {
         std::array<Node, tile_nodes> nodes;
-        Int3 low; ///< Bounds of its points' first nodes.
+        Int3 low; ///< With `high`, bounds the lowest nodes that the points touch.
         Int3 high;
     };
 
@@ -193,19 +201,20 @@ private:
         });
     }
 
-    void find_capacity(const Room& room, std::size_t brick) {
+    void find_capacity(const LocalDomain& domain, std::size_t brick) {
         const Point first = convert<float>(8 * bricks_.key(brick)) + all_axes(0.5F);
         std::array<std::array<float, side>, 3> shares{};
         for_box({}, {side - 1, 2, 0}, [&](const Int3& at) {
             shares[at[1]][at[0]] =
-                open_share(room.to_end(at[1], first[at[1]] + static_cast<float>(at[0])));
+                open_share(domain.to_end(at[1], first[at[1]] + static_cast<float>(at[0])));
         });
-        const bool near_collider = room.clearance(first + all_axes(4.0F)) < 8;
+        const bool near_collider = domain.clearance(first + all_axes(4.0F)) < 8;
         for_box({}, all_axes(side - 1), [&](const Int3& at) {
             float share = shares[0][at[0]] * shares[1][at[1]] * shares[2][at[2]];
             if (const Point p = first + convert<float>(at);
-                near_collider && share > 0 && room.clearance(p) < 1) {
-                share *= open_share(static_cast<float>(room.solids.distance(room.in_domain(p))));
+                near_collider && share > 0 && domain.clearance(p) < 1) {
+                share *=
+                    open_share(static_cast<float>(domain.solids.distance(domain.in_domain(p))));
             }
             tiles_[brick].capacity[cube_index(at, side)] = share;
         });

@@ -1,8 +1,10 @@
-// A frame's particles in single precision, near their own origin, with the walls about them.
+// A frame's particles as points in single precision, and structures that search them by position.
+// Positions are in cells from a local origin near the liquid, which preserves their precision in a
+// large domain.
 #pragma once
 
 #include <undine/core/error.hpp>
-#include <undine/geometry/solids.hpp>
+#include <undine/geometry/shapes/solids.hpp>
 #include <undine/surface/block_map.hpp>
 
 #include <span>
@@ -15,19 +17,19 @@ inline float open_share(float distance) {
     return distance > 0 ? 1 - 0.5F * rest * rest : 0.5F * rest * rest;
 }
 
-/// The domain and its colliders, in cells from `corner`.
-struct Room {
+/// The domain and its colliders in local coordinates, which are in cells from `corner`.
+struct LocalDomain {
     Solids solids{};
-    Vector corner{}; ///< In cells from the domain's; whole bricks.
+    Vector corner{}; ///< Cells from the domain's low corner, in whole bricks.
 
     [[nodiscard]] float side(int axis, int end) const {
         return static_cast<float>(end * solids.grid.extent[axis] - corner[axis]);
     }
-    /// To the nearer of an axis's sides, and negative beyond them.
+    /// The distance to the nearer of an axis's two sides. It is negative outside the domain.
     [[nodiscard]] float to_side(int axis, float at) const {
         return min(at - side(axis, 0), side(axis, 1) - at);
     }
-    /// The same, but liquid goes on across a periodic side.
+    /// Equal to `to_side`, except that a periodic axis has no ends, so its distance is huge.
     [[nodiscard]] float to_end(int axis, float at) const {
         return solids.grid.periodic(axis) ? 1e9F : to_side(axis, at);
     }
@@ -38,33 +40,34 @@ struct Room {
         return solids.grid.origin + solids.grid.cell_size * in_domain(p);
     }
 
-    /// No collider is nearer. Negative inside one.
+    /// A lower bound on the distance to the nearest collider. It is negative inside a collider.
     [[nodiscard]] double clearance(const Point& p) const {
         return solids.count > 0 ? solids.clearance(in_domain(p)) : far_away;
     }
 };
 
-/// Across a periodic side the particles are repeated as far as anything is felt.
+/// The particles' positions in local coordinates, followed by their periodic images. Images are
+/// added up to `reach` cells beyond each periodic side.
 class Cloud {
 public:
-    /// Throws an Error if a position is not finite. One outside the domain is moved onto it.
+    /// Throws an Error if a position is not finite. Positions are clamped to the domain.
     void fill(std::span<const Vector> positions, const Solids& solids, float reach) {
         const GridSpec& grid = solids.grid;
-        // In a small domain its own corner will do.
-        room_ = {solids, {}};
+        // Along a short axis, the domain's own corner is a precise enough origin.
+        domain_ = {solids, {}};
         for (int axis = 0; axis < 3 && !positions.empty(); ++axis) {
             if (grid.extent[axis] > 2048) {
                 const auto along_axis = [axis](const Vector& p) { return p[axis]; };
                 const double lowest = std::ranges::min(positions, {}, along_axis)[axis];
                 const double cells = (lowest - grid.origin[axis]) / grid.cell_size;
-                room_.corner[axis] =
+                domain_.corner[axis] =
                     8 * std::floor(cells > 0 ? min(cells, grid.extent[axis]) / 8 : 0);
             }
         }
         originals_ = positions.size();
         points_.resize(originals_);
         for_pieces(originals_, 1U << 14U, [&](std::size_t first, std::size_t last) {
-            convert_positions(positions.subspan(first, last - first), room_, &points_[first]);
+            convert_positions(positions.subspan(first, last - first), domain_, &points_[first]);
         });
         images_.clear();
         for (int axis = 0; axis < 3; ++axis) {
@@ -74,7 +77,7 @@ public:
         }
     }
 
-    [[nodiscard]] const Room& room() const { return room_; }
+    [[nodiscard]] const LocalDomain& domain() const { return domain_; }
     [[nodiscard]] const std::vector<Point>& points() const { return points_; }
     [[nodiscard]] bool is_image(std::size_t point) const { return point >= originals_; }
     /// The index, among the positions given, of the particle that a point stands for.
@@ -83,10 +86,10 @@ public:
     }
 
 private:
-    static void convert_positions(std::span<const Vector> positions, const Room& room,
+    static void convert_positions(std::span<const Vector> positions, const LocalDomain& domain,
                                   Point* points) {
-        const GridSpec grid = room.solids.grid;
-        const Vector corner = room.corner;
+        const GridSpec grid = domain.solids.grid;
+        const Vector corner = domain.corner;
         const double scale = 1 / grid.cell_size;
         int faults = 0;
         for (std::size_t i = 0; i < positions.size(); ++i) {
@@ -104,10 +107,10 @@ private:
     }
 
     void add_images(int axis, float reach) {
-        const auto period = static_cast<float>(room_.solids.grid.extent[axis]);
+        const auto period = static_cast<float>(domain_.solids.grid.extent[axis]);
         for (std::size_t i = 0, count = points_.size(); i < count; ++i) {
             for (const float shift : {-period, period}) {
-                if (room_.to_side(axis, points_[i][axis] + shift) > -reach) {
+                if (domain_.to_side(axis, points_[i][axis] + shift) > -reach) {
                     images_.push_back(particle_of(i));
                     points_.push_back(points_[i] + along(axis, shift));
                 }
@@ -115,13 +118,14 @@ private:
         }
     }
 
-    Room room_;
+    LocalDomain domain_;
     std::vector<Point> points_;
     std::size_t originals_ = 0;
     std::vector<std::uint32_t> images_;
 };
 
-/// Which points lie in which brick of 8³ cells. It is quick where most follow one in their brick.
+/// Groups points by brick of 8³ cells, as runs of consecutive indices. Grouping is fast if most
+/// points lie in the same brick as their predecessor.
 class BrickRuns {
 public:
     /// The bricks start `offset` cells further along each axis.
@@ -181,7 +185,7 @@ private:
     std::vector<std::uint32_t> counts_;
 };
 
-/// A cloud in the order of its cells, to find what is near a place.
+/// A cloud's points, sorted by cell for neighbour searches.
 class SortedCloud {
 public:
     void sort(const Cloud& cloud) {
@@ -224,7 +228,7 @@ public:
         return starts_[brick][cell];
     }
 
-    /// Calls `visit(point)` for those in every cell that the box touches.
+    /// Calls `visit(point)` for the points in every cell that the box touches.
     void for_points_in(const Point& low, const Point& high, const auto& visit) const {
         for_runs_in(low, high, [&](std::uint32_t first, std::uint32_t last) {
             for (std::uint32_t i = first; i < last; ++i) {
@@ -235,21 +239,21 @@ public:
 
     struct Near {
         std::uint32_t point;
-        float squared; ///< Its distance, as a share of the radius.
+        float squared; ///< (distance / radius)²
     };
 
-    /// Those within `radius`. They are in `room`, which grows as needed.
+    /// The points within `radius` of `p`. The result views `scratch`, which grows as needed.
     [[nodiscard]] UNDINE_FLATTEN std::span<Near> near(const Point& p, float radius,
-                                                      std::vector<Near>& room) const {
+                                                      std::vector<Near>& scratch) const {
         std::size_t count = 0;
         for_runs_in(p - all_axes(radius), p + all_axes(radius),
                     [&](std::uint32_t first, std::uint32_t last) {
-                        if (room.size() < count + last - first) {
-                            room.resize(2 * (count + last - first));
+                        if (scratch.size() < count + last - first) {
+                            scratch.resize(2 * (count + last - first));
                         }
                         const auto [x, y, z] = p;
                         const float scale = 1 / (radius * radius);
-                        Near* next = room.data() + count;
+                        Near* next = scratch.data() + count;
                         for (std::uint32_t i = first; i < last; ++i) {
                             const Point& q = points_[i];
                             const float squared =
@@ -258,9 +262,9 @@ public:
                             *next = {i, squared};
                             next += squared < 0.99F ? 1 : 0;
                         }
-                        count = static_cast<std::size_t>(next - room.data());
+                        count = static_cast<std::size_t>(next - scratch.data());
                     });
-        return {room.data(), count};
+        return {scratch.data(), count};
     }
 
 private:

@@ -1,7 +1,11 @@
-// The smooth density of the particles: 1 in the liquid, right up to a wall.
+// The particles' smooth density on the voxels, which is 1 in the liquid, right up to a wall:
 //
-// Particles go to the nearest voxels, and diffusion widens that to the kernel. Its cost does not
-// grow with the particles, and nothing diffuses through a wall, however thin.
+//   ρ(x) = Σₚ W(x − xₚ) / per_cell
+//
+// Lengths are in cells. W has unit integral, and variance σ² = kernel_radius² / 11 along each axis.
+// Particles are splatted trilinearly to the nearest voxels, and explicit diffusion with no flux
+// through walls adds the rest of that variance. The diffusion's cost does not grow with the number
+// of particles, and nothing diffuses through a wall, however thin.
 #pragma once
 
 #include <undine/surface/voxels.hpp>
@@ -10,21 +14,21 @@ namespace undine::detail::meshing {
 
 /// The density of a voxel in a solid.
 inline constexpr float in_solid = -1;
-/// Cells, each way from a particle.
+/// The furthest that a particle's streak extends in each direction, in cells.
 inline constexpr float longest_stretch = 3;
 
 class Density {
 public:
     /// `stretches` holds half of each sorted point's streak, or is empty.
     void build(const Voxels& voxels, const SortedCloud& cloud, const std::vector<Point>& stretches,
-               const Recipe& recipe) {
+               const MeshingParameters& parameters) {
         for (std::vector<Values>* field : {&values, &spare}) {
             field->resize(voxels.slots());
             (*field)[Voxels::air_slot].fill(0);
             (*field)[Voxels::liquid_slot].fill(1);
             (*field)[Voxels::solid_slot].fill(in_solid);
         }
-        const auto volume = static_cast<float>(std::pow(recipe.upres, 3) / recipe.per_cell);
+        const auto volume = static_cast<float>(std::pow(parameters.upres, 3) / parameters.per_cell);
         std::vector<std::array<int, 6>> beside(voxels.map().size());
         voxels.for_blocks([&](std::size_t index, const VoxelBlock& block) {
             Values& own = values[block.slot];
@@ -41,8 +45,10 @@ public:
                     voxels.slot_of(voxels.map().key(index) + along(side / 2, 2 * (side % 2) - 1));
             }
         });
-        // The trilinear kernel has a sixth already. Faster diffusion would favour the axes.
-        const double variance = recipe.variance() * recipe.upres * recipe.upres - 1.0 / 6;
+        // Trilinear splatting has already given a variance of 1/6 voxel². Fewer, larger diffusion
+        // steps would bias the kernel towards the grid's axes.
+        const double variance =
+            parameters.variance() * parameters.upres * parameters.upres - 1.0 / 6;
         const auto passes = static_cast<int>(std::ceil(3.5 * variance));
         for (int pass = 0; pass < passes; ++pass) {
             voxels.for_blocks([&](std::size_t index, const VoxelBlock& block) {
@@ -54,8 +60,10 @@ public:
         }
     }
 
-    /// The slope is for each cell. Empty if only solid is near.
-    [[nodiscard]] std::optional<Sloped<float>> read(const Voxels& voxels, const Point& p) const {
+    /// Interpolates the density and its gradient per cell. The result is empty if all eight voxels
+    /// around `p` are solid.
+    [[nodiscard]] std::optional<ValueAndGradient<float>> read(const Voxels& voxels,
+                                                              const Point& p) const {
         const Point at = voxels.in_voxels(p);
         const Int3 base = floor_of(at);
         std::array<float, 8> corners = voxels.corners(values, base);
@@ -71,11 +79,11 @@ public:
         for (float& value : corners) {
             value = value >= 0 ? value : sum / open;
         }
-        const Sloped<float> found = trilinear(corners, at - convert<float>(base));
-        return Sloped<float>{found.value, (1 / voxels.size()) * found.slope};
+        const ValueAndGradient<float> found = trilinear(corners, at - convert<float>(base));
+        return ValueAndGradient<float>{found.value, (1 / voxels.size()) * found.gradient};
     }
 
-    std::vector<Values> values; ///< By slot.
+    std::vector<Values> values; ///< Indexed by each block's slot.
     std::vector<Values> spare;
 
 private:
@@ -86,7 +94,7 @@ private:
         const Point origin = convert<float>(first - all_axes(1));
         const auto* planes = voxels.block(index).planes.get();
         std::array<float, 1000> tile{};
-        const auto put = [&](const Point& p, float share) {
+        const auto splat = [&](const Point& p, float share) {
             const Point at = voxels.in_voxels(p) - origin;
             if (min(at[0], min(at[1], at[2])) < 0 || max(at[0], max(at[1], at[2])) >= 9) {
                 return;
@@ -108,7 +116,7 @@ private:
         cloud.for_points_in(voxels.centre_of(first - all_axes(1)) - more,
                             voxels.centre_of(first + all_axes(8)) + more, [&](std::size_t i) {
                                 if (stretches.empty()) {
-                                    put(cloud.points()[i], volume);
+                                    splat(cloud.points()[i], volume);
                                     return;
                                 }
                                 const int count =
@@ -116,7 +124,7 @@ private:
                                 const float share = 1 / static_cast<float>(count);
                                 for (int k = 0; k < count; ++k) {
                                     const float way = static_cast<float>(2 * k + 1) * share - 1;
-                                    put(cloud.points()[i] + way * stretches[i], share * volume);
+                                    splat(cloud.points()[i] + way * stretches[i], share * volume);
                                 }
                             });
         for_box({}, all_axes(7), [&](const Int3& at) {
@@ -127,12 +135,12 @@ private:
     /// Divides by the open share of each voxel's kernel.
     static void allow_for_walls(const Voxels& voxels, std::size_t index, Values& own) {
         const VoxelBlock& block = voxels.block(index);
-        const Room& room = voxels.room();
+        const LocalDomain& domain = voxels.domain();
         const Point first = voxels.centre_of(8 * voxels.map().key(index));
         std::array<std::array<float, 8>, 3> shares{};
         for_box({}, {7, 2, 0}, [&](const Int3& at) {
             const float way =
-                room.to_end(at[1], first[at[1]] + voxels.size() * static_cast<float>(at[0]));
+                domain.to_end(at[1], first[at[1]] + voxels.size() * static_cast<float>(at[0]));
             shares[at[1]][at[0]] = way > 0 ? open_share(way / voxels.size()) : 0;
         });
         for_box({}, all_axes(7), [&](const Int3& at) {

@@ -1,4 +1,11 @@
-// The kernels that particles near the surface add to the smooth density's detail.
+// Kernels for the particles near the surface, which add the detail that the smooth density blurs.
+// Lengths are in cells. Depending on the field, a kernel is a sphere, an ellipsoid (Yu and Turk
+// 2013), or a weight in the surface of Zhu and Bridson (2005). The last two have the profile
+//
+//   k(s) = max(1 − s², 0)³
+//
+// where s is the distance from the kernel's centre over its radius in that direction. level.hpp
+// turns the kernels into a level set.
 #pragma once
 
 #include <undine/surface/density.hpp>
@@ -7,20 +14,20 @@
 
 namespace undine::detail::meshing {
 
-/// The kernel at a squared distance, as a share of its squared radius.
+/// The profile k(s), given s².
 inline float falloff(float squared) {
     const float rest = max(1 - squared, 0.0F);
     return rest * rest * rest;
 }
 
-/// Lengths are in cells.
+/// One particle's kernel. Lengths are in cells.
 struct Kernel {
     Point centre{};
-    Point reach{};    ///< Half of its bounding box.
-    float weight = 1; ///< At its centre.
-    float radius = 0; ///< Of the ball that it stands for; not of an ellipsoid.
-    Point squares{};  ///< An ellipsoid is where the form with these terms,
-    Point products{}; ///< and these in yz, zx and xy, is under 1.
+    Point reach{};    ///< The half-widths of its bounding box.
+    float weight = 1; ///< Its value at its centre.
+    float radius = 0; ///< The radius of the ball that it stands for. Ellipsoids have none.
+    Point squares{};  ///< The x², y² and z² terms of a form that is under 1 in an ellipsoid.
+    Point products{}; ///< The yz, zx and xy terms of that quadratic form.
 
     [[nodiscard]] float shape_at(const Point& off) const {
         return falloff(
@@ -29,29 +36,30 @@ struct Kernel {
     }
 };
 
+/// Chooses the particles that need a kernel, and gives each kernel its shape and weight.
 class KernelMaker {
 public:
     KernelMaker(const Voxels& voxels, const SortedCloud& cloud, const Density& density,
-                const Recipe& recipe)
-        : voxels_(&voxels), cloud_(&cloud), density_(&density), recipe_(&recipe),
-          deviation_(static_cast<float>(std::sqrt(recipe.variance()))),
-          radius_(static_cast<float>(recipe.particle_radius)),
-          least_radius_(static_cast<float>(recipe.least_radius())) {}
+                const MeshingParameters& parameters)
+        : voxels_(&voxels), cloud_(&cloud), density_(&density), parameters_(&parameters),
+          deviation_(static_cast<float>(std::sqrt(parameters.variance()))),
+          radius_(static_cast<float>(parameters.particle_radius)),
+          least_radius_(static_cast<float>(parameters.least_radius())) {}
 
-    /// In an order that does not depend on the threads.
-    [[nodiscard]] std::vector<Kernel> all() const {
-        if (recipe_->field == SurfaceField::density && !recipe_->thin_features) {
+    /// The order of the kernels does not depend on the number of threads.
+    [[nodiscard]] std::vector<Kernel> make_kernels() const {
+        if (parameters_->field == SurfaceField::density && !parameters_->thin_features) {
             return {};
         }
         std::vector<std::vector<Kernel>> found(cloud_->bricks().size());
         for_indices(found.size(), 1, [&](std::size_t brick) {
-            std::vector<SortedCloud::Near> room;
+            std::vector<SortedCloud::Near> scratch;
             for (int cell = 0; cell < 512; ++cell) {
                 const std::uint32_t first = cloud_->start(brick, cell);
                 const std::uint32_t last = cloud_->start(brick, cell + 1);
                 const bool wanted = first < last && near_surface(cloud_->points()[first]);
                 for (std::uint32_t i = first; i < last && wanted; ++i) {
-                    if (const auto kernel = of(cloud_->points()[i], room)) {
+                    if (const auto kernel = kernel_for(cloud_->points()[i], scratch)) {
                         found[brick].push_back(*kernel);
                     }
                 }
@@ -65,7 +73,7 @@ public:
     }
 
 private:
-    /// Of the cell that holds a point.
+    /// Whether the cell that holds `p` is near enough to the surface to need kernels.
     [[nodiscard]] bool near_surface(const Point& p) const {
         const Point middle = convert<float>(floor_of(p)) + all_axes(0.5F);
         const int block = voxels_->map().find(block_of(floor_of(voxels_->in_voxels(middle))));
@@ -73,35 +81,39 @@ private:
             return false;
         }
         const auto here = density_->read(*voxels_, middle);
-        return recipe_->field != SurfaceField::density || !here || here->value < 0.95F;
+        return parameters_->field != SurfaceField::density || !here || here->value < 0.95F;
     }
 
-    [[nodiscard]] std::optional<Kernel> of(const Point& p,
-                                           std::vector<SortedCloud::Near>& room) const {
-        const std::optional<Sloped<float>> here = density_->read(*voxels_, p);
-        if (!here || here->value < recipe_->cull) {
+    [[nodiscard]] std::optional<Kernel> kernel_for(const Point& p,
+                                                   std::vector<SortedCloud::Near>& scratch) const {
+        const std::optional<ValueAndGradient<float>> here = density_->read(*voxels_, p);
+        if (!here || here->value < parameters_->cull) {
             return std::nullopt;
         }
-        if (recipe_->field == SurfaceField::anisotropic) {
-            return ellipsoid(p, here->value, room);
+        if (parameters_->field == SurfaceField::anisotropic) {
+            return ellipsoid(p, here->value, scratch);
         }
-        if (recipe_->field == SurfaceField::spheres) {
-            const Kernel sphere{p, all_axes(static_cast<float>(recipe_->sphere_reach())), 1,
+        if (parameters_->field == SurfaceField::spheres) {
+            const Kernel sphere{p, all_axes(static_cast<float>(parameters_->sphere_reach())), 1,
                                 radius_};
             return here->value < 0.97F ? std::optional(sphere) : std::nullopt;
         }
         return thin_feature(p, *here);
     }
 
-    /// Under the surface of bulk liquid the density rises to 1, and in a sheet it does not.
+    /// A kernel for a particle in a sheet or a drop, weighted by how thin the liquid is there. The
+    /// density rises to 1 under the surface of bulk liquid, but not in a sheet, so its estimated
+    /// peak tells them apart.
     [[nodiscard]] std::optional<Kernel> thin_feature(const Point& p,
-                                                     const Sloped<float>& here) const {
-        const float peak = here.value + 1.15F * deviation_ * length(here.slope);
-        const auto threshold = static_cast<float>(recipe_->threshold);
+                                                     const ValueAndGradient<float>& here) const {
+        const float peak = here.value + 1.15F * deviation_ * length(here.gradient);
+        const auto threshold = static_cast<float>(parameters_->threshold);
         float thinness = 1 - ramp(peak, threshold + 0.1F, threshold + 0.3F);
         if (thinness > 0) {
-            // With bulk liquid on one side and none on the other, it would be a pimple.
-            const Point inward = (2.2F * deviation_ / max(length(here.slope), 0.05F)) * here.slope;
+            // With bulk liquid on one side and none on the other, a kernel would only make a bump
+            // on the surface.
+            const Point inward =
+                (2.2F * deviation_ / max(length(here.gradient), 0.05F)) * here.gradient;
             const float under = density_->read(*voxels_, p + inward).value_or(here).value;
             const float over = density_->read(*voxels_, p - inward).value_or(here).value;
             thinness *= 1 - ramp(under, threshold + 0.05F, threshold + 0.3F) *
@@ -110,27 +122,27 @@ private:
         if (thinness == 0) {
             return std::nullopt;
         }
-        // A sheet's peak is its thickness over the kernel's width.
+        // A sheet's peak density is its thickness over the kernel's width.
         const float radius = max(radius_, deviation_ * peak);
-        const float reach = max(0.6F * static_cast<float>(recipe_->kernel_radius),
+        const float reach = max(0.6F * static_cast<float>(parameters_->kernel_radius),
                                 2.2F * max(radius_, least_radius_));
         return Kernel{p, all_axes(reach), thinness, radius};
     }
 
-    /// Yu and Turk (2013): the kernel takes the shape of the neighbours' weighted covariance, at
-    /// a smoothed centre. Deep particles have even neighbours, so theirs are not looked for.
+    /// Yu and Turk (2013): the kernel takes the shape of the neighbours' weighted covariance, at a
+    /// smoothed centre. Deep particles have isotropic neighbourhoods, so they skip the search.
     [[nodiscard]] Kernel ellipsoid(const Point& p, float density,
-                                   std::vector<SortedCloud::Near>& room) const {
-        const auto search = static_cast<float>(recipe_->kernel_radius);
+                                   std::vector<SortedCloud::Near>& scratch) const {
+        const auto search = static_cast<float>(parameters_->kernel_radius);
         const float lone = 2.2F * max(radius_, least_radius_);
         const float usual = max(0.65F * search, lone);
         const float bulk_weight =
-            1.5667F / (usual * usual * usual * static_cast<float>(recipe_->per_cell));
+            1.5667F / (usual * usual * usual * static_cast<float>(parameters_->per_cell));
         const float shallow = 1 - ramp(density, 0.82F, 0.92F);
         if (shallow == 0) {
             return {p, all_axes(usual), bulk_weight, 0, all_axes(1 / (usual * usual))};
         }
-        const auto neighbours = cloud_->near(p, search, room);
+        const auto neighbours = cloud_->near(p, search, scratch);
         float total = 0;
         Point mean{};
         Point squares{};
@@ -156,10 +168,10 @@ private:
         solver.computeDirect(covariance);
 
         // A few neighbours give no shape, and the kernel is then that of a lone drop.
-        const float crowd = ramp(total, 1.5F, static_cast<float>(recipe_->per_cell));
+        const float crowd = ramp(total, 1.5F, static_cast<float>(parameters_->per_cell));
         const Eigen::Array3f spread = solver.eigenvalues().array() + 1e-6F;
         Eigen::Array3f radii =
-            (spread / spread.maxCoeff()).max(1 / static_cast<float>(recipe_->anisotropy));
+            (spread / spread.maxCoeff()).max(1 / static_cast<float>(parameters_->anisotropy));
         radii = 1 + crowd * shallow * (radii / std::cbrt(radii.prod()) - 1);
         radii = (mix(lone, usual, crowd) * radii).max(2.2F * least_radius_);
         const Eigen::Matrix3f& axes = solver.eigenvectors();
@@ -173,7 +185,8 @@ private:
                       0,
                       {form(0, 0), form(1, 1), form(2, 2)},
                       {2 * form(1, 2), 2 * form(2, 0), 2 * form(0, 1)}};
-        // Mass over density, so that the sum is 1 at a particle however few are about it.
+        // The weight is mass over density, so that the sum is 1 at a particle however few
+        // neighbours it has.
         float own_density = 0;
         for (const SortedCloud::Near& other : neighbours) {
             own_density += kernel.shape_at(cloud_->points()[other.point] - p);
@@ -182,24 +195,26 @@ private:
         return kernel;
     }
 
-    /// The paper's. It sinks a flat surface, which leaves that to the smoother density.
+    /// Yu and Turk's value. It lowers a flat surface, so the smoother density defines the surface
+    /// there.
     static constexpr float centre_smoothing = 0.9F;
 
     const Voxels* voxels_;
     const SortedCloud* cloud_;
     const Density* density_;
-    const Recipe* recipe_;
+    const MeshingParameters* parameters_;
     float deviation_;
     float radius_;
     float least_radius_;
 };
 
-/// The surface of Zhu and Bridson (2005) round thin particles: a radius from their centroid.
+/// Accumulates the level set of Zhu and Bridson (2005) around particles in thin features: φ(x) = |x
+/// − x̄| − r̄, where x̄ and r̄ are the weighted means of their positions and radii.
 struct Centroid {
     float weight = 0;
-    Point offset{}; ///< Weighted sums, all four.
+    Point offset{}; ///< This and the next three members are weighted sums.
     float radius = 0;
-    float least_radius = 0; ///< What a radius is widened to, so that voxels catch it.
+    float least_radius = 0; ///< Of radii widened so that the voxels resolve them.
     float thinness = 0;
 
     void add(const Kernel& kernel, const Point& p, float least) {
@@ -213,7 +228,8 @@ struct Centroid {
         thinness += share * kernel.weight;
     }
 
-    /// Midway between two drops the centroid is near too, but the weight is low.
+    /// The centroid is also near a point midway between two drops. The weight is low there, so a
+    /// penalty on low weights keeps the drops apart.
     [[nodiscard]] float level() const {
         return weight > 1e-6F ? (length(offset) - least_radius) / weight +
                                     2 * max(0.4F - weight * weight / thinness, 0.0F)

@@ -1,4 +1,14 @@
-// The field whose zero is the surface: negative in the liquid, and about a distance in cells.
+// The level set whose zero is the surface. It is negative in the liquid, and roughly a distance in
+// cells:
+//
+//   φ = min(φ_bulk, φ_detail),   φ_bulk = 2.5 σ (h(ρ) − h(threshold))
+//
+// ρ and σ² are the smooth density and its variance (density.hpp), and h is `height_at_fill`.
+// φ_detail comes from the kernels of kernels.hpp, and depends on the field:
+//
+//   density       |x − x̄| − r̄                Zhu and Bridson (2005)
+//   spheres       minₚ |x − xₚ| − r
+//   anisotropic   threshold − Σₚ wₚ kₚ(x)    Yu and Turk (2013)
 #pragma once
 
 #include <undine/surface/cell_grid.hpp>
@@ -6,7 +16,7 @@
 
 namespace undine::detail::meshing {
 
-/// How far above a flat surface a trilinear kernel is this full, in cells.
+/// The height above a flat surface, in cells, at which a trilinear kernel has this fill.
 inline float height_at_fill(float fill) {
     const float depth = 1 - sqrt(2 * max(min(fill, 1 - fill), 0.0F));
     return fill > 0.5F ? -depth : depth;
@@ -14,19 +24,20 @@ inline float height_at_fill(float fill) {
 
 class Level {
 public:
-    /// Takes the density's memory. `simulation` may be null.
+    /// Takes over the density's buffers. If `simulation` is not null, the liquid is united with the
+    /// simulation's own, grown by `union_offset`.
     void build(const Voxels& voxels, Density& density, std::vector<Kernel> given,
-               const CellGrid* simulation, const Recipe& recipe) {
+               const CellGrid* simulation, const MeshingParameters& parameters) {
         kernels_ = std::move(given);
-        least_radius_ = static_cast<float>(recipe.least_radius());
+        least_radius_ = static_cast<float>(parameters.least_radius());
         list_kernels(voxels);
         bulk.swap(density.values);
         liquid.swap(density.spare);
         clipped.resize(bulk.size());
         voxels.for_blocks([&](std::size_t index, const VoxelBlock& block) {
             const Values smooth = bulk[block.slot];
-            find_bulk(voxels, index, simulation, recipe);
-            Values detail = detail_of(voxels, index, recipe);
+            find_bulk(voxels, index, simulation, parameters);
+            Values detail = detail_of(voxels, index, parameters);
             // The density never crosses a wall, so it shows which side of one a kernel is on.
             for (std::size_t i = 0; i < detail.size() && block.near_collider; ++i) {
                 detail[i] = smooth[i] > 1e-5F ? detail[i] : limit;
@@ -42,17 +53,17 @@ public:
                 const float gap = (*block.gap)[i];
                 float& level = clipped[block.slot][i];
                 level = gap > 0 ? max(level, -max(gap, least)) : clamp(-gap, least, limit);
-                liquid[block.slot][i] = gap > 0 ? liquid[block.slot][i] : closed;
+                liquid[block.slot][i] = gap > 0 ? liquid[block.slot][i] : solid_level;
             }
         });
         for (std::vector<Values>* field : {&bulk, &liquid}) {
             (*field)[Voxels::air_slot].fill(limit);
             (*field)[Voxels::liquid_slot].fill(-limit);
-            (*field)[Voxels::solid_slot].fill(closed);
+            (*field)[Voxels::solid_slot].fill(solid_level);
         }
     }
 
-    /// Of the thin particles about a point.
+    /// The Zhu-Bridson sums at `p`, over the kernels of thin features.
     [[nodiscard]] Centroid centroid_at(const Voxels& voxels, const Point& p) const {
         Centroid centroid;
         if (const int block = voxels.map().find(block_of(floor_of((1 / voxels.size()) * p)));
@@ -67,7 +78,7 @@ public:
         return centroid;
     }
 
-    /// From a point to the nearest sphere's centre, if one reaches it.
+    /// The vector from `p` to the nearest sphere's centre, if any sphere's kernel reaches `p`.
     [[nodiscard]] std::optional<Point> to_sphere(const Voxels& voxels, const Point& p) const {
         std::optional<Point> nearest;
         if (const int block = voxels.map().find(block_of(floor_of((1 / voxels.size()) * p)));
@@ -85,14 +96,14 @@ public:
         return nearest;
     }
 
-    /// Cells. No level is larger in size.
+    /// Levels are clamped to plus or minus this many cells.
     static constexpr float limit = 2;
     /// The level of a voxel in a solid, in `bulk` and `liquid`.
-    static constexpr float closed = 1e3F;
+    static constexpr float solid_level = 1e3F;
 
-    std::vector<Values> bulk;    ///< Without the kernels.
-    std::vector<Values> liquid;  ///< With them.
-    std::vector<Values> clipped; ///< That, cut off at the walls.
+    std::vector<Values> bulk;    ///< The level set without the kernels.
+    std::vector<Values> liquid;  ///< The level set with the kernels.
+    std::vector<Values> clipped; ///< `liquid`, cut off at the walls.
 
 private:
     void list_kernels(const Voxels& voxels) {
@@ -112,18 +123,19 @@ private:
     }
 
     void find_bulk(const Voxels& voxels, std::size_t index, const CellGrid* simulation,
-                   const Recipe& recipe) {
-        const float width = 2.5F * static_cast<float>(std::sqrt(recipe.variance()));
+                   const MeshingParameters& parameters) {
+        const float width = 2.5F * static_cast<float>(std::sqrt(parameters.variance()));
         // Spheres are only made near the surface, and this fills what they enclose.
-        const float surface = height_at_fill(
-            recipe.field == SurfaceField::spheres ? 0.8F : static_cast<float>(recipe.threshold));
+        const float surface = height_at_fill(parameters.field == SurfaceField::spheres
+                                                 ? 0.8F
+                                                 : static_cast<float>(parameters.threshold));
         const VoxelBlock& block = voxels.block(index);
         Values& own = bulk[block.slot];
         const Values smooth = own;
         for (float& value : own) {
-            value = value < 0 ? closed : width * (height_at_fill(value) - surface);
+            value = value < 0 ? solid_level : width * (height_at_fill(value) - surface);
         }
-        const auto offset = static_cast<float>(recipe.union_offset.value_or(0));
+        const auto offset = static_cast<float>(parameters.union_offset.value_or(0));
         for (int row = 0; row < 512 && simulation != nullptr; row += width_of<Lane>) {
             const Point p =
                 voxels.centre_of(8 * voxels.map().key(index) + cube_coordinates(row, 8));
@@ -132,7 +144,7 @@ private:
             const auto fills = unpack(simulation->read({x, Lane(p[1]), Lane(p[2])}).fill);
             for (int i = row; i < row + width_of<Lane>; ++i) {
                 if (smooth[i] > (block.near_collider ? 1e-5F : -0.5F)) {
-                    // Interpolation widens the kernel by the root of 2.
+                    // Interpolation widens the kernel by a factor of √2.
                     own[i] = min(own[i], 1.41F * height_at_fill(fills[i - row]) - offset);
                 }
             }
@@ -155,7 +167,7 @@ private:
     }
 
     [[nodiscard]] Values detail_of(const Voxels& voxels, std::size_t index,
-                                   const Recipe& recipe) const {
+                                   const MeshingParameters& parameters) const {
         Values level;
         level.fill(limit);
         if (lists_[index].empty() || voxels.block(index).deep) {
@@ -165,7 +177,7 @@ private:
         for (int x = 0; x < 8; ++x) {
             steps[x] = voxels.size() * static_cast<float>(x);
         }
-        if (recipe.field == SurfaceField::spheres) {
+        if (parameters.field == SurfaceField::spheres) {
             for_rows(voxels, index, [&](const Kernel& kernel, int row, Point off) {
                 for (int x = 0; x < 8; ++x) {
                     const Point to{off[0] + steps[x], off[1], off[2]};
@@ -173,7 +185,7 @@ private:
                         min(level[row + x], length(to) - max(kernel.radius, least_radius_));
                 }
             });
-        } else if (recipe.field == SurfaceField::anisotropic) {
+        } else if (parameters.field == SurfaceField::anisotropic) {
             Values sum{};
             for_rows(voxels, index, [&](const Kernel& kernel, int row, Point off) {
                 for (int x = 0; x < 8; ++x) {
@@ -182,7 +194,7 @@ private:
                 }
             });
             for (std::size_t i = 0; i < sum.size(); ++i) {
-                level[i] = static_cast<float>(recipe.threshold) - sum[i];
+                level[i] = static_cast<float>(parameters.threshold) - sum[i];
             }
         } else {
             std::array<Centroid, 512> centroids{};

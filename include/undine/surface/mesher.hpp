@@ -1,4 +1,5 @@
-// Particles to a surface, with no cache. Link undine::passes.
+// The public interface that turns particles into a surface mesh, with no cache. Link
+// undine::passes.
 #pragma once
 
 #include <undine/scene/validate.hpp>

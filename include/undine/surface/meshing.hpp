@@ -1,22 +1,25 @@
-// One frame's meshing, from start to end.
+// Meshes one frame: sorts the particles, builds the density and the level set on voxels, extracts
+// the zero with OpenVDB, fits the vertices to walls, smooths them, and samples their attributes.
 #pragma once
 
 #include <undine/backend/cpu.hpp>
-#include <undine/geometry/bodies.hpp>
-#include <undine/geometry/cast.hpp>
+#include <undine/objects/posed_objects.hpp>
+#include <undine/objects/scene_objects.hpp>
 #include <undine/surface/attributes.hpp>
 #include <undine/surface/smoothing.hpp>
 
 namespace undine::detail::meshing {
 
-/// It keeps its memory and the colliders' distance fields from frame to frame, and nothing else.
+/// The implementation of `Mesher`. It keeps only its buffers and the colliders' distance fields
+/// from frame to frame.
 class Meshing {
 public:
     /// The scene must be valid.
     explicit Meshing(const Scene& scene)
-        : grid_(grid_of(scene.domain)), fps_(scene.time.fps), recipe_(recipe_of(scene)),
-          attributes_(scene.surface.attributes), extract_(UNDINE_OPENVDB(undine_extract_surface)),
-          colliders_(bodies_of(scene, scene.collider, "collider"), "surface") {
+        : grid_(grid_of(scene.domain)), fps_(scene.time.fps),
+          parameters_(meshing_parameters_of(scene)), attributes_(scene.surface.attributes),
+          extract_(UNDINE_OPENVDB(undine_extract_surface)),
+          colliders_(animated_objects_of(scene, scene.collider, "collider"), "surface") {
         require_bodies_placed(scene);
     }
 
@@ -25,19 +28,20 @@ public:
         keep_attributes(particles);
         colliders_.place(backend_, time);
         const auto reach =
-            static_cast<float>(max(0.8 * recipe_.kernel_radius, recipe_.sphere_reach()) +
-                               (recipe_.stretch > 0 ? longest_stretch : 0) +
-                               max(recipe_.union_offset.value_or(0), 0.0));
+            static_cast<float>(max(0.8 * parameters_.kernel_radius, parameters_.sphere_reach()) +
+                               (parameters_.stretch > 0 ? longest_stretch : 0) +
+                               max(parameters_.union_offset.value_or(0), 0.0));
         cloud_.fill(particles.positions, {colliders_.now(), colliders_.count(), grid_}, reach + 1);
         sorted_.sort(cloud_);
 
-        const Voxels voxels(sorted_, cloud_.room(), recipe_, reach);
-        density_.build(voxels, sorted_, stretches(particles.velocities), recipe_);
-        if (recipe_.union_offset) {
-            simulation_.build(cloud_, {}, 0, recipe_.per_cell);
+        const Voxels voxels(sorted_, cloud_.domain(), parameters_, reach);
+        density_.build(voxels, sorted_, stretches(particles.velocities), parameters_);
+        if (parameters_.union_offset) {
+            simulation_.build(cloud_, {}, 0, parameters_.per_cell);
         }
-        level_.build(voxels, density_, KernelMaker(voxels, sorted_, density_, recipe_).all(),
-                     recipe_.union_offset ? &simulation_ : nullptr, recipe_);
+        level_.build(voxels, density_,
+                     KernelMaker(voxels, sorted_, density_, parameters_).make_kernels(),
+                     parameters_.union_offset ? &simulation_ : nullptr, parameters_);
 
         QuadMesh quads = extract(voxels);
         const std::vector<Contact> contacts = refine(voxels, quads);
@@ -45,7 +49,7 @@ public:
         sample_attributes(sorted_, particles, quads.points, contacts, mesh.vertices);
         mesh.vertices.positions.resize(quads.points.size());
         std::ranges::transform(quads.points, mesh.vertices.positions.begin(),
-                               [&](const Point& p) { return cloud_.room().in_scene(p); });
+                               [&](const Point& p) { return cloud_.domain().in_scene(p); });
         return mesh;
     }
 
@@ -62,18 +66,19 @@ private:
         keep(particles.colors, Attribute::color);
     }
 
-    /// Half of each sorted point's streak, which stops short of walls.
+    /// For each sorted point, half of the streak along its velocity, in cells. Streaks stop short
+    /// of walls.
     [[nodiscard]] std::vector<Point> stretches(std::span<const Vector> velocities) const {
         std::vector<Point> halves(
-            recipe_.stretch > 0 && !velocities.empty() ? sorted_.points().size() : 0);
-        const Room& room = cloud_.room();
+            parameters_.stretch > 0 && !velocities.empty() ? sorted_.points().size() : 0);
+        const LocalDomain& domain = cloud_.domain();
         for_indices(halves.size(), 4096, [&](std::size_t i) {
             const Point& p = sorted_.points()[i];
-            const Vector half = (0.5 * recipe_.stretch / (fps_ * grid_.cell_size)) *
+            const Vector half = (0.5 * parameters_.stretch / (fps_ * grid_.cell_size)) *
                                 velocities[sorted_.particle_of(i)];
-            double share = clamp<double>(room.clearance(p), 0, longest_stretch) / length(half);
+            double share = clamp<double>(domain.clearance(p), 0, longest_stretch) / length(half);
             for (int axis = 0; axis < 3; ++axis) {
-                share = min(share, room.to_end(axis, p[axis]) / abs(half[axis]));
+                share = min(share, domain.to_end(axis, p[axis]) / abs(half[axis]));
             }
             halves[i] =
                 length(half) > 1e-9 && share > 0 ? convert<float>(min(share, 1.0) * half) : Point{};
@@ -81,8 +86,8 @@ private:
         return halves;
     }
 
-    /// The cubes at colliders, and where a side meets air or another side. A merged vertex is a
-    /// mean, which there would lie off the wall.
+    /// The cubes that adaptivity must not merge: those at colliders, and where a side of the domain
+    /// meets air or another side. A merged vertex is a mean, which there would lie off the wall.
     [[nodiscard]] std::vector<Int3> unmerged_cubes(const Voxels& voxels) const {
         std::vector<Int3> cubes;
         const float beside = 1.01F * voxels.size();
@@ -95,7 +100,7 @@ private:
                 const Int3 voxel = 8 * voxels.map().key(index) + cube_coordinates(i, 8);
                 int sides = 0;
                 for (int axis = 0; axis < 3; ++axis) {
-                    sides += voxels.room().to_side(axis, voxels.centre_of(voxel)[axis]) <= beside
+                    sides += voxels.domain().to_side(axis, voxels.centre_of(voxel)[axis]) <= beside
                                  ? 1
                                  : 0;
                 }
@@ -129,8 +134,8 @@ private:
             }
         }
         QuadMesh quads;
-        extract_(blocks, Level::limit, recipe_.adaptivity,
-                 recipe_.adaptivity > 0 ? unmerged_cubes(voxels) : std::vector<Int3>{}, quads);
+        extract_(blocks, Level::limit, parameters_.adaptivity,
+                 parameters_.adaptivity > 0 ? unmerged_cubes(voxels) : std::vector<Int3>{}, quads);
         for (auto& face : quads.faces) {
             std::ranges::reverse(face);
         }
@@ -140,9 +145,10 @@ private:
         return quads;
     }
 
-    /// Thin features and spheres were widened so that voxels would catch them, and now get their
-    /// own size. Returns how far the vertex is one of blurred bulk liquid, from 0 to 1.
-    float narrow(const Voxels& voxels, Point& p) const {
+    /// Thin features and spheres were widened so that the voxels would resolve them, and this moves
+    /// a vertex back to their true size. Returns the degree, from 0 to 1, to which the vertex
+    /// belongs to the blurred bulk liquid.
+    float restore_true_size(const Voxels& voxels, Point& p) const {
         const Point at = voxels.in_voxels(p);
         const Int3 base = floor_of(at);
         const std::array<float, 8> levels = voxels.corners(level_.bulk, base);
@@ -150,14 +156,14 @@ private:
         float sum = 0;
         float total = 1e-6F;
         for (int corner = 0; corner < 8; ++corner) {
-            const float weight = levels[corner] == Level::closed ? 0 : weights[corner];
+            const float weight = levels[corner] == Level::solid_level ? 0 : weights[corner];
             sum += weight * levels[corner];
             total += weight;
         }
         const float above_bulk = max(sum / total, 0.0F);
-        if (recipe_.field == SurfaceField::spheres) {
+        if (parameters_.field == SurfaceField::spheres) {
             if (const auto to = above_bulk > 0.01F ? level_.to_sphere(voxels, p) : std::nullopt) {
-                const float excess = length(*to) - static_cast<float>(recipe_.particle_radius);
+                const float excess = length(*to) - static_cast<float>(parameters_.particle_radius);
                 p = p +
                     (clamp(excess, -0.5F * voxels.size(), above_bulk) / max(length(*to), 1e-9F)) *
                         *to;
@@ -165,30 +171,32 @@ private:
             return 0;
         }
         const float share = 1 - ramp(above_bulk, 0.0F, 0.2F);
-        const bool widened = recipe_.field == SurfaceField::density && above_bulk > 0.01F;
+        const bool widened = parameters_.field == SurfaceField::density && above_bulk > 0.01F;
         const Centroid centroid = widened ? level_.centroid_at(voxels, p) : Centroid{};
         if (centroid.weight < 1e-6F) {
             return share;
         }
-        const float way = length(centroid.offset);
-        const float excess = (way - centroid.radius) / centroid.weight;
-        p = p + (clamp(excess, -0.3F * above_bulk, above_bulk) / max(way, 1e-9F)) * centroid.offset;
+        const float distance = length(centroid.offset);
+        const float excess = (distance - centroid.radius) / centroid.weight;
+        p = p + (clamp(excess, -0.3F * above_bulk, above_bulk) / max(distance, 1e-9F)) *
+                    centroid.offset;
         return share;
     }
 
+    /// Fits the vertices to walls and smooths the free surface. Returns each vertex's contact.
     std::vector<Contact> refine(const Voxels& voxels, QuadMesh& quads) const {
         std::vector<Point>& points = quads.points;
-        const WallFitter walls(voxels, recipe_.wall_overlap);
+        const WallFitter walls(voxels, parameters_.wall_overlap);
         std::vector<Contact> contacts(points.size());
         std::vector<float> bulk_shares(points.size());
         for_indices(points.size(), 1024, [&](std::size_t i) {
             Contact& contact = contacts[i] = find_contact(voxels, level_, points[i]);
-            bulk_shares[i] = contact.free ? narrow(voxels, points[i]) : 0;
+            bulk_shares[i] = contact.free ? restore_true_size(voxels, points[i]) : 0;
             points[i] = walls.fitted(points[i], contact, !contact.free);
         });
         FreeSurface surface(quads, contacts, voxels.size());
-        surface.smooth(recipe_.smoothing);
-        surface.undo_blur(static_cast<float>(recipe_.variance()), bulk_shares);
+        surface.smooth(parameters_.smoothing);
+        surface.undo_blur(static_cast<float>(parameters_.variance()), bulk_shares);
         for_indices(points.size(), 1024, [&](std::size_t i) {
             points[i] = contacts[i].free ? walls.fitted(points[i], contacts[i], true) : points[i];
         });
@@ -215,11 +223,11 @@ private:
 
     GridSpec grid_;
     double fps_;
-    Recipe recipe_;
+    MeshingParameters parameters_;
     std::vector<Attribute> attributes_;
     decltype(&undine_extract_surface) extract_;
     Cpu backend_;
-    Cast<Cpu> colliders_;
+    PosedObjects<Cpu> colliders_;
     Cloud cloud_;
     SortedCloud sorted_;
     CellGrid simulation_;

@@ -21,10 +21,10 @@ namespace undine::detail {
 /// The 8³ voxels that start at 8 * key.
 struct LevelBlock {
     Int3 key{};
-    const float* values = nullptr; ///< z fastest. Null if all of it is deep inside.
+    const float* values = nullptr; ///< z varies fastest. Null if the block is deep inside.
 };
 
-/// A triangle repeats a corner.
+/// A mesh of quads, in which a triangle is a quad that repeats a corner.
 struct QuadMesh {
     std::vector<Vec3<float>> points{};
     std::vector<std::array<std::uint32_t, 4>> faces{};
@@ -44,7 +44,8 @@ inline std::size_t bytes_to_load_openvdb() {
 }
 #endif
 
-/// Throws an Error that says why, if the module is not there.
+/// Looks up a function in the module, which it loads if need be. Throws an Error that says why, if
+/// that fails.
 inline void* openvdb_function(const char* module, const char* name) {
     if (module == nullptr) {
         throw Error("this program was built without OpenVDB; install it and build again");
@@ -71,15 +72,15 @@ inline void* openvdb_function(const char* module, const char* name) {
 #define UNDINE_LEVEL_SET_MODULE nullptr
 #endif
 
-/// A function of the module, by its declaration.
+/// Gives a pointer to the module's function of this name, with the type of its declaration.
 #define UNDINE_OPENVDB(function)                                                                   \
     reinterpret_cast<decltype(&(function))>(                                                       \
         ::undine::detail::openvdb_function(UNDINE_LEVEL_SET_MODULE, #function))
 
-/// The zero of a level that is `outside` beyond its blocks, in voxels. Faces are wound
-/// inward, and a triangle has its first corner twice. `fixed` has the first voxels of the cubes
-/// that adaptivity must not merge.
+/// Extracts the zero of a level set whose value is `outside` beyond its blocks. Points are in
+/// voxels. Faces are wound inward, and a triangle has its first corner twice. `fixed` lists the
+/// lowest voxel of each cube that adaptivity must not merge.
 extern "C" void undine_extract_surface(const std::vector<undine::detail::LevelBlock>& blocks,
                                        float outside, double adaptivity,
-                                       const std::vector<undine::detail::Int3>& fixed,
+                                       const std::vector<undine::Int3>& fixed,
                                        undine::detail::QuadMesh& mesh);

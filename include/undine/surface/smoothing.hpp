@@ -1,4 +1,12 @@
-// Moves the free surface's vertices along their normals, to smooth it and to undo shrinking.
+// Moves the free surface's vertices along their normals, to smooth it and to undo the shrinkage
+// that blurring causes. Lengths are in cells, and normals point out of the liquid.
+//
+// Smoothing is Taubin's (1995), with steps that alternate between λ = 0.6 and μ = −0.61:
+//
+//   xᵢ ← xᵢ + λ ((mean of the neighbours − xᵢ) · nᵢ) nᵢ
+//
+// Blurring with variance σ² moves a surface of mean curvature H inward by σ² H, which is added
+// back.
 #pragma once
 
 #include <undine/surface/contact.hpp>
@@ -6,9 +14,10 @@
 
 namespace undine::detail::meshing {
 
+/// The vertices of a mesh that border on air, with their adjacency, normals and curvature.
 class FreeSurface {
 public:
-    /// Faces that lie on a wall are no part of it.
+    /// Faces that lie on a wall are not part of the free surface.
     FreeSurface(QuadMesh& mesh, const std::vector<Contact>& contacts, float voxel)
         : points_(&mesh.points), voxel_(voxel), normals_(mesh.points.size()),
           starts_(mesh.points.size() + 1) {
@@ -47,18 +56,19 @@ public:
         find_curvature();
     }
 
-    /// Taubin (1995). It would shrink a drop of a few voxels, so that is left alone.
+    /// Taubin's smoothing. It would shrink a drop of a few voxels, so it fades out at high
+    /// curvature.
     void smooth(int passes) {
         // Everything is linear in the heights along the fixed normals.
         const std::vector<Point>& p = *points_;
-        std::vector<float> pull(p.size());
+        std::vector<float> laplacian(p.size());
         std::vector<float> mobility(p.size());
         std::vector<float> coupling(neighbours_.size());
         for_vertices([&](std::uint32_t i) {
             const auto count = static_cast<float>(max(starts_[i + 1] - starts_[i], 1U));
             mobility[i] = 1 - ramp(abs(curvature_[i]) * voxel_, 0.25F, 0.5F);
             for (std::uint32_t edge = starts_[i]; edge < starts_[i + 1]; ++edge) {
-                pull[i] += dot(p[neighbours_[edge]] - p[i], normals_[i]) / count;
+                laplacian[i] += dot(p[neighbours_[edge]] - p[i], normals_[i]) / count;
                 coupling[edge] = dot(normals_[neighbours_[edge]], normals_[i]) / count;
             }
         });
@@ -67,7 +77,7 @@ public:
         for (int step = 0; step < 2 * passes; ++step) {
             const float rate = step % 2 == 0 ? 0.6F : -0.61F;
             for_vertices([&](std::uint32_t i) {
-                float rise = pull[i] - heights[i];
+                float rise = laplacian[i] - heights[i];
                 for (std::uint32_t edge = starts_[i]; edge < starts_[i + 1]; ++edge) {
                     rise += coupling[edge] * heights[neighbours_[edge]];
                 }
@@ -75,13 +85,14 @@ public:
             });
             heights.swap(next);
         }
-        raise([&](std::uint32_t i) { return clamp(heights[i], -0.4F, 0.4F); });
+        displace([&](std::uint32_t i) { return clamp(heights[i], -0.4F, 0.4F); });
     }
 
-    /// A kernel draws a curved surface in by its variance times the mean curvature. Where that is
-    /// slight it is mostly noise, which undoing it would bring back.
+    /// A kernel draws a curved surface in by its variance times the mean curvature. A small
+    /// displacement is mostly noise, which undoing it would bring back, so it is skipped. `shares`
+    /// scales the correction at each vertex.
     void undo_blur(float variance, const std::vector<float>& shares) {
-        raise([&](std::uint32_t i) {
+        displace([&](std::uint32_t i) {
             const float depth = clamp(variance * curvature_[i], -0.2F, 0.2F);
             return shares[i] * ramp(abs(depth), 0.01F, 0.04F) * depth;
         });
@@ -92,12 +103,12 @@ private:
         for_indices(vertices_.size(), 4096, [&](std::size_t index) { work(vertices_[index]); });
     }
 
-    void raise(const auto& height_of) {
+    void displace(const auto& height_of) {
         for_vertices(
             [&](std::uint32_t i) { (*points_)[i] = (*points_)[i] + height_of(i) * normals_[i]; });
     }
 
-    /// Averaged widely enough that the particles' noise cancels.
+    /// Estimates the mean curvature, averaged widely enough that the particles' noise cancels.
     void find_curvature() {
         constexpr int passes = 12;
         const std::vector<Point>& p = *points_;
@@ -129,9 +140,9 @@ private:
 
     std::vector<Point>* points_;
     float voxel_;
-    std::vector<std::uint32_t> vertices_; ///< Those that are free.
+    std::vector<std::uint32_t> vertices_; ///< The vertices that border on air.
     std::vector<Point> normals_;
-    std::vector<float> curvature_; ///< The mean of the two, for each cell; positive on a ball.
+    std::vector<float> curvature_; ///< The mean curvature, in 1 / cells; positive on a ball.
     std::vector<std::uint32_t> starts_;
     std::vector<std::uint32_t> neighbours_;
 };

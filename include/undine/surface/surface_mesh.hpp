@@ -1,4 +1,4 @@
-// What meshing takes and gives.
+// The input and output types of meshing.
 #pragma once
 
 #include <undine/core/error.hpp>
@@ -24,7 +24,7 @@ inline ParticleSpans spans_of(const Particles& particles) {
             particles.ages,      particles.sources,    particles.colors};
 }
 
-/// Closed, along walls too, and wound outward.
+/// A triangle mesh that is closed, along walls too, and wound outward.
 struct SurfaceMesh {
     Particles vertices{}; ///< With velocities, and what surface.attributes names.
     std::vector<std::array<std::uint32_t, 3>> triangles{};

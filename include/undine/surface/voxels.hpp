@@ -1,23 +1,24 @@
-// The blocks of voxels near the liquid, which of them lie deep in it, and where the walls cut them.
+// The sparse voxel grid on which the surface is found. It records which blocks of 8³ voxels are
+// near the liquid, which lie deep inside it, and where walls cut them. Lengths are in cells.
 #pragma once
 
 #include <undine/surface/cloud.hpp>
-#include <undine/surface/recipe.hpp>
+#include <undine/surface/parameters.hpp>
 
 #include <memory>
 
 namespace undine::detail::meshing {
 
-/// Of the collider nearest to a voxel's centre.
+/// The tangent plane of the collider nearest to a voxel's centre.
 struct WallPlane {
     Point normal{};
     float distance = 1e9F; ///< Cells.
 };
 
 struct VoxelBlock {
-    bool deep = false;          ///< All about it is liquid, so no density is computed.
-    bool near_collider = false; ///< Within reach of a kernel on its other side.
-    int slot = 0;               ///< Of its values.
+    bool deep = false;          ///< Liquid surrounds it, so no density is computed.
+    bool near_collider = false; ///< A kernel could reach it from behind a collider.
+    int slot = 0;               ///< The index of its values in each field.
     /// Cells from each voxel to the nearest side or collider. Null if none is within a voxel.
     std::unique_ptr<Values> gap{};
     std::unique_ptr<std::array<WallPlane, 512>> planes{}; ///< Null if no collider is near.
@@ -31,13 +32,14 @@ public:
     static constexpr int liquid_slot = 1;
     static constexpr int solid_slot = 2;
 
-    Voxels(const SortedCloud& cloud, const Room& room, const Recipe& recipe, float reach)
-        : room_(room), upres_(static_cast<float>(recipe.upres)), size_(1 / upres_) {
+    Voxels(const SortedCloud& cloud, const LocalDomain& domain, const MeshingParameters& parameters,
+           float reach)
+        : domain_(domain), upres_(static_cast<float>(parameters.upres)), size_(1 / upres_) {
         activate(cloud, reach);
         blocks_.resize(map_.size());
         std::vector<std::uint8_t> full(blocks_.size());
         for_indices(blocks_.size(), 16, [&](std::size_t block) {
-            full[block] = is_full(cloud, map_.key(block), recipe.per_cell) ? 1 : 0;
+            full[block] = is_full(cloud, map_.key(block), parameters.per_cell) ? 1 : 0;
         });
         for_indices(blocks_.size(), 4, [&](std::size_t block) {
             bool deep = full[block] != 0;
@@ -54,17 +56,17 @@ public:
         }
     }
 
-    [[nodiscard]] const Room& room() const { return room_; }
+    [[nodiscard]] const LocalDomain& domain() const { return domain_; }
     [[nodiscard]] const BlockMap& map() const { return map_; }
     [[nodiscard]] const VoxelBlock& block(std::size_t index) const { return blocks_[index]; }
     [[nodiscard]] std::size_t slots() const { return slots_; }
-    /// Of a voxel, in cells.
+    /// The width of a voxel, in cells.
     [[nodiscard]] float size() const { return size_; }
 
     [[nodiscard]] Point centre_of(const Int3& voxel) const {
         return size_ * (convert<float>(voxel) + all_axes(0.5F));
     }
-    /// Whole at the voxels' centres.
+    /// Converts a point to voxel coordinates, which are integers at the voxels' centres.
     [[nodiscard]] Point in_voxels(const Point& p) const { return upres_ * p - all_axes(0.5F); }
 
     [[nodiscard]] int slot_of(const Int3& key) const {
@@ -102,9 +104,9 @@ private:
         const Point high = centre_of(8 * key + all_axes(7));
         bool beyond = false;
         for (int axis = 0; axis < 3; ++axis) {
-            const float more = room_.solids.grid.periodic(axis) ? reach : 0;
-            beyond = beyond || high[axis] <= room_.side(axis, 0) - more ||
-                     low[axis] >= room_.side(axis, 1) + more;
+            const float more = domain_.solids.grid.periodic(axis) ? reach : 0;
+            beyond = beyond || high[axis] <= domain_.side(axis, 0) - more ||
+                     low[axis] >= domain_.side(axis, 1) + more;
         }
         return beyond;
     }
@@ -112,20 +114,20 @@ private:
     void activate(const SortedCloud& cloud, float reach) {
         for (std::size_t brick = 0; brick < cloud.bricks().size(); ++brick) {
             for_box({}, all_axes(1), [&](const Int3& octant) {
-                Bounds held;
+                Bounds occupied;
                 for_box(4 * octant, 4 * octant + all_axes(3), [&](const Int3& at) {
                     const int cell = cube_index(at, 8);
                     if (cloud.start(brick, cell + 1) > cloud.start(brick, cell)) {
-                        held.include(convert<double>(8 * cloud.bricks().key(brick) + at));
+                        occupied.include(convert<double>(8 * cloud.bricks().key(brick) + at));
                     }
                 });
-                if (held.empty()) {
+                if (occupied.empty()) {
                     return;
                 }
                 const auto block_at = [&](const Vector& cell, float more) {
                     return block_of(floor_of(upres_ * (convert<float>(cell) + all_axes(more))));
                 };
-                for_box(block_at(held.low, -reach), block_at(held.high, 1 + reach),
+                for_box(block_at(occupied.low, -reach), block_at(occupied.high, 1 + reach),
                         [&](const Int3& key) {
                             if (!beyond_ends(key, reach)) {
                                 map_.add(key);
@@ -135,16 +137,17 @@ private:
         }
     }
 
-    /// A pocket of air that the density would show leaves some cell nearly empty.
+    /// Whether every cell under a block is well filled with particles. Any pocket of air that the
+    /// density would show leaves some cell nearly empty.
     [[nodiscard]] bool is_full(const SortedCloud& cloud, const Int3& key, int per_cell) const {
         bool full = true;
-        int spare = 0;
+        int surplus = 0;
         for_box(floor_of(centre_of(8 * key)), floor_of(centre_of(8 * key + all_axes(7))),
                 [&](const Int3& cell) {
                     bool whole = full;
                     for (int axis = 0; axis < 3; ++axis) {
-                        whole = whole &&
-                                room_.to_side(axis, static_cast<float>(cell[axis]) + 0.5F) > 0.49F;
+                        whole = whole && domain_.to_side(axis, static_cast<float>(cell[axis]) +
+                                                                   0.5F) > 0.49F;
                     }
                     if (whole) {
                         const int brick = cloud.bricks().find(block_of(cell));
@@ -152,10 +155,10 @@ private:
                         const auto count = static_cast<int>(
                             brick < 0 ? 0 : cloud.start(brick, at + 1) - cloud.start(brick, at));
                         full = 8 * count > per_cell;
-                        spare += 4 * count - 3 * per_cell;
+                        surplus += 4 * count - 3 * per_cell;
                     }
                 });
-        return full && spare > 0;
+        return full && surplus > 0;
     }
 
     void find_walls(std::size_t index, float reach) {
@@ -166,12 +169,12 @@ private:
         for_box({}, {7, 2, 0}, [&](const Int3& at) {
             const int axis = at[1];
             to_side[axis][at[0]] =
-                room_.to_side(axis, first[axis] + size_ * static_cast<float>(at[0]));
+                domain_.to_side(axis, first[axis] + size_ * static_cast<float>(at[0]));
             nearest = min(nearest, to_side[axis][at[0]]);
         });
-        // A particle gives to voxels up to a diagonal away.
+        // A particle contributes to voxels up to a voxel's diagonal away.
         const float band = 1.75F * size_;
-        const double clear = room_.clearance(first + all_axes(3.5F * size_)) - 3.5 * band;
+        const double clear = domain_.clearance(first + all_axes(3.5F * size_)) - 3.5 * band;
         block.near_collider = clear < reach;
         if (nearest < band || clear < band) {
             block.gap = std::make_unique<Values>();
@@ -184,26 +187,27 @@ private:
             block.planes = std::make_unique<std::array<WallPlane, 512>>();
             for (int at = 0; at < 512; ++at) {
                 const Point p = first + size_ * convert<float>(cube_coordinates(at, 8));
-                const double bound = room_.clearance(p);
-                const float gap =
-                    abs(bound) < band ? measure(p, (*block.planes)[at]) : static_cast<float>(bound);
+                const double bound = domain_.clearance(p);
+                const float gap = abs(bound) < band ? measure_wall(p, (*block.planes)[at])
+                                                    : static_cast<float>(bound);
                 (*block.gap)[at] = min((*block.gap)[at], gap);
             }
         }
     }
 
-    /// A wall that could pass between two voxels is made a voxel thick, so that each of its sides
-    /// has a surface of its own. The vertices later go back to the true wall.
-    [[nodiscard]] float measure(const Point& p, WallPlane& plane) const {
-        const Vector at = room_.in_domain(p);
-        const Nearby wall = room_.solids.nearby(at);
+    /// Sets `plane`, and returns the distance from `p` to the nearest collider. A wall that could
+    /// pass between two voxels is made a voxel thick, so that each of its sides has a surface of
+    /// its own. The vertices later go back to the true wall.
+    [[nodiscard]] float measure_wall(const Point& p, WallPlane& plane) const {
+        const Vector at = domain_.in_domain(p);
+        const Nearby wall = domain_.solids.nearby(at);
         plane = {convert<float>(wall.normal), static_cast<float>(wall.distance)};
         const bool thin = wall.distance < size_ &&
-                          room_.solids.distance(at - (wall.distance + size_) * wall.normal) > 0;
+                          domain_.solids.distance(at - (wall.distance + size_) * wall.normal) > 0;
         return plane.distance - (thin ? 0.505F * size_ : 0);
     }
 
-    Room room_;
+    LocalDomain domain_;
     float upres_;
     float size_;
     BlockMap map_;

@@ -1,7 +1,11 @@
-// What whitewater meets on its way: the domain's sides, and colliders that may be moving.
+// Collides diffuse particles with the domain's sides, and with colliders that may be moving. Paths
+// are swept, so that no particle crosses a thin wall. A particle that approaches a wall of outward
+// normal n and velocity w leaves with
+//
+//   v′ = v − (1 + bounce) ((v − w) · n) n
 #pragma once
 
-#include <undine/geometry/mover.hpp>
+#include <undine/geometry/shapes/shape_motion.hpp>
 #include <undine/surface/cell_grid.hpp>
 
 namespace undine::detail::foaming {
@@ -13,7 +17,7 @@ using Mask = Lane::batch_bool_type;
 /// Cells kept from the domain's walls, so that a bubble drawn as a ball stays in the liquid.
 inline constexpr double side_gap = 0.125;
 
-/// Calls `visit(lane)` for those in which `mask` holds.
+/// Calls `visit(lane)` for each lane in which `mask` holds.
 void for_lanes(const Mask& mask, const auto& visit) {
     const auto wanted = unpack(select(mask, Lane(1), Lane(0)));
     for (int lane = 0; lane < width_of<Lane>; ++lane) {
@@ -23,7 +27,7 @@ void for_lanes(const Mask& mask, const auto& visit) {
     }
 }
 
-/// The points of a batch, for a scalar detour.
+/// The points of a batch, unpacked so that scalar code can work on single lanes.
 class LanePoints {
 public:
     explicit LanePoints(const Points& p) : parts_{unpack(p[0]), unpack(p[1]), unpack(p[2])} {}
@@ -44,12 +48,12 @@ private:
     Vec3<PerLane<float, Lane>> parts_;
 };
 
-/// Points are in cells from the domain's low corner.
+/// The solids that diffuse particles meet. Points are in cells from the domain's low corner.
 class Obstacles {
 public:
     /// `solids` are at a frame's end, and `before` at its start. `movers` is null if none moves.
     explicit Obstacles(const Solids& solids, const Shape* before = nullptr,
-                       const Mover* movers = nullptr)
+                       const ShapeMotion* movers = nullptr)
         : solids_(solids), before_(before), movers_(movers) {
         const GridSpec& grid = solids.grid;
         for (int i = 0; i < solids.count; ++i) {
@@ -80,7 +84,8 @@ public:
         return p;
     }
 
-    /// Moves `p` towards `wanted`, sliding along what it meets. Clears `alive` if it is in a solid.
+    /// Moves `p` towards `wanted`, sliding along what it meets. Clears `alive` for a particle that
+    /// is inside a solid.
     void travel(Points& p, const Points& wanted, Points& velocity, const Lane& bounce,
                 const Mask& moves, Mask& alive) const {
         const Points from = std::exchange(p, within_walls(wanted));
@@ -92,11 +97,11 @@ public:
                    min(from[axis], p[axis]) < lanes<Lane>(near_.high[axis]);
         }
         if (any(near)) {
-            alive = alive && detour(near, from, p, velocity, bounce);
+            alive = alive && sweep_lanes(near, from, p, velocity, bounce);
         }
     }
 
-    /// False where it has left through an open side.
+    /// Wraps `p` along periodic axes. The result is false where it has left through an open side.
     Mask wrap(Points& p) const {
         Mask inside(true);
         for (int axis = 0; axis < 3; ++axis) {
@@ -110,8 +115,8 @@ public:
     }
 
 private:
-    UNDINE_NOINLINE Mask detour(const Mask& near, const Points& from, Points& to, Points& velocity,
-                                const Lane& bounce) const {
+    UNDINE_NOINLINE Mask sweep_lanes(const Mask& near, const Points& from, Points& to,
+                                     Points& velocity, const Lane& bounce) const {
         const LanePoints starts(from);
         LanePoints ends(to);
         LanePoints velocities(velocity);
@@ -119,7 +124,7 @@ private:
         for_lanes(near, [&](int lane) {
             Vector end = ends.at(lane);
             Vector own = velocities.at(lane);
-            lost[lane] = past_colliders(starts.at(lane), end, own, unpack(bounce)[lane]) ? 0 : 1;
+            lost[lane] = sweep_particle(starts.at(lane), end, own, unpack(bounce)[lane]) ? 0 : 1;
             ends.set(lane, end);
             velocities.set(lane, own);
         });
@@ -128,9 +133,11 @@ private:
         return load_row(lost.data()) == Lane(0);
     }
 
-    bool past_colliders(const Vector& start, Vector& to, Vector& velocity, double bounce) const {
+    /// Sweeps one particle from `start` to `to`. Returns false if it is inside a collider.
+    bool sweep_particle(const Vector& start, Vector& to, Vector& velocity, double bounce) const {
         Vector from = start;
-        // Seen from a collider that moves, the path starts where that would have carried it.
+        // In a moving collider's frame, the path starts where the collider would have carried the
+        // particle.
         for (int i = 0; i < solids_.count && movers_ != nullptr; ++i) {
             if (movers_[i].moves) {
                 const Vector carried = movers_[i].carried(before_[i], start);
@@ -156,8 +163,8 @@ private:
 
     Solids solids_;
     const Shape* before_;
-    const Mover* movers_;
-    Bounds near_; ///< Of the colliders.
+    const ShapeMotion* movers_;
+    Bounds near_; ///< Bounds all the colliders during the frame.
     Bounds walls_;
 };
 

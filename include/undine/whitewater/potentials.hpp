@@ -1,5 +1,12 @@
 // Where whitewater is born: the potentials of Ihmsen, Akinci, Akinci and Teschner (2012), with the
-// cells' centres in place of particles.
+// cells' centres in place of particles. Within two cells of air, a full cell's births per second
+// are
+//
+//   rate = I_energy (trapped_air I_air + wave_crests I_crest)
+//
+// Each I is a linear ramp from 0 to 1: I_energy of the squared speed, I_air of the neighbours'
+// relative velocities, and I_crest of the surface's curvature, which is positive where it is
+// convex. Lengths are in cells, and times in seconds of physics.
 #pragma once
 
 #include <undine/surface/cell_grid.hpp>
@@ -12,7 +19,7 @@ using meshing::for_box;
 using meshing::Point;
 using meshing::ramp;
 
-/// Speeds are in cells for each second of physics.
+/// The coefficients of the birth rate. Speeds are in cells per second of physics.
 struct BirthRates {
     float trapped_air = 0;
     float wave_crests = 0;
@@ -20,14 +27,15 @@ struct BirthRates {
     float full_speed = 0;
 };
 
-/// One tile's nodes, and two more on every side.
+/// Evaluates the potentials on a copy of one tile's nodes, padded by two nodes on every side.
 class Potentials {
 public:
-    using Births = std::array<float, CellGrid::tile_nodes>;
+    using NodeBirthRates = std::array<float, CellGrid::tile_nodes>;
 
-    /// Births for each second and each full cell, at a tile's nodes. False if there are none.
+    /// Sets the births per second and per full cell at a tile's nodes. Returns false if there are
+    /// none.
     UNDINE_FLATTEN bool find(const CellGrid& grid, const Int3& key, const BirthRates& rates,
-                             Births& births) {
+                             NodeBirthRates& births) {
         const auto& own = grid.tile(grid.bricks().find(key)).nodes;
         if (std::ranges::none_of(own, [&](const CellGrid::Node& node) {
                 return energy(node.velocity(), rates) > 0;
@@ -74,14 +82,15 @@ private:
                 const int from = cube_index(at, CellGrid::side);
                 const CellGrid::Node node =
                     brick < 0 ? CellGrid::Node{} : grid.tile(brick).nodes[from];
-                const float room = brick < 0 ? 1 : grid.tile(brick).capacity[from];
-                fill_[to] = room < 0.3F ? solid : min(node.volume() / room, 1.0F);
+                const float open_fraction = brick < 0 ? 1 : grid.tile(brick).capacity[from];
+                fill_[to] = open_fraction < 0.3F ? solid : min(node.volume() / open_fraction, 1.0F);
                 velocity_[to] = node.velocity();
             });
         });
     }
 
-    /// Shear deep in the liquid has no air to trap. No step goes through a solid.
+    /// Whether air is within two cells along an axis, with no solid between. Shear deep in the
+    /// liquid has no air to trap.
     [[nodiscard]] bool near_air(int node) const {
         bool found = fill_[node] < 0.4F;
         for (const int stride : strides) {
@@ -108,21 +117,21 @@ private:
         return ramp(sum / min_speed, 0.6F, 3.0F);
     }
 
-    [[nodiscard]] Point outward(int node) const {
-        Point slope{};
+    [[nodiscard]] Point outward_normal(int node) const {
+        Point gradient{};
         for (int axis = 0; axis < 3; ++axis) {
             const auto beside = [&](int step) {
                 return fill_[node + step] == solid ? fill_[node] : fill_[node + step];
             };
-            slope[axis] = beside(-strides[axis]) - beside(strides[axis]);
+            gradient[axis] = beside(-strides[axis]) - beside(strides[axis]);
         }
-        // The floor keeps noise in the liquid from passing for a surface.
-        return (1 / max(length(slope), 0.4F)) * slope;
+        // The lower bound on the length keeps noise in the liquid from passing for a surface.
+        return (1 / max(length(gradient), 0.4F)) * gradient;
     }
 
     /// How convex the surface is, where it moves along its normal.
     [[nodiscard]] float wave_crest(int node) const {
-        const Point normal = outward(node);
+        const Point normal = outward_normal(node);
         if (dot(velocity_[node], normal) < 0.6F * length(velocity_[node])) {
             return 0;
         }
@@ -131,9 +140,10 @@ private:
             for (const int sign : {-1, 1}) {
                 const int other = node + sign * strides[axis];
                 const float across = 1 - normal[axis] * normal[axis];
-                curvature += fill_[other] == solid ? 0
-                                                   : 0.5F * across * static_cast<float>(sign) *
-                                                         (outward(other)[axis] - normal[axis]);
+                curvature += fill_[other] == solid
+                                 ? 0
+                                 : 0.5F * across * static_cast<float>(sign) *
+                                       (outward_normal(other)[axis] - normal[axis]);
             }
         }
         return ramp(curvature, 0.15F, 0.6F);

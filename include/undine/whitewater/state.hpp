@@ -1,4 +1,4 @@
-// Whitewater particles: as they are kept from frame to frame, and as they are given out.
+// Diffuse particles (spray, foam and bubbles), as stored between frames and as given to callers.
 #pragma once
 
 #include <undine/core/vec.hpp>
@@ -10,21 +10,21 @@ namespace undine {
 
 enum class WhitewaterKind : std::uint8_t { spray, foam, bubble };
 
-/// In scene coordinates, and owned by the caller.
+/// A copy of the visible diffuse particles, in scene coordinates and owned by the caller.
 struct WhitewaterParticles {
     std::vector<Vector> positions{};  ///< m
     std::vector<Vector> velocities{}; ///< m/s of playback
     std::vector<WhitewaterKind> kinds{};
-    std::vector<float> lives{};       ///< What is left, from 1 at birth down to 0.
-    std::vector<std::uint32_t> ids{}; ///< They last, and repeat after 2³⁰ births.
+    std::vector<float> lives{};       ///< The life left, from 1 at birth down to 0.
+    std::vector<std::uint32_t> ids{}; ///< Stable for life. They repeat after 2³⁰ births.
 };
 
 namespace detail::foaming {
 
-/// It is also the record of a cache's file.
-struct Speck {
+/// One particle of spray, foam or bubbles. This layout is also the record in a cache's file.
+struct DiffuseParticle {
     Vec3<float> position{}; ///< Cells from the domain's low corner.
-    Vec3<float> velocity{}; ///< Cells for each second of physics.
+    Vec3<float> velocity{}; ///< Cells per second of physics.
     float life = 0;         ///< Negative while its kind's amount hides it.
     std::uint32_t tag = 0;  ///< Four times the id, plus the kind.
 
@@ -33,30 +33,31 @@ struct Speck {
     [[nodiscard]] WhitewaterKind kind() const { return static_cast<WhitewaterKind>(tag & 3U); }
 };
 
-static_assert(sizeof(Speck) == 32, "records have no padding");
+static_assert(sizeof(DiffuseParticle) == 32, "records have no padding");
 
 /// All that one frame hands to the next.
 struct State {
     int frame = -1;
     std::uint64_t born = 0;
-    std::vector<Speck> specks{};
+    std::vector<DiffuseParticle> particles{};
 };
 
-/// `speed` is the m/s of playback in a cell for each second of physics.
+/// Converts the visible particles to scene units. `speed` converts cells per second of physics to
+/// m/s of playback.
 inline WhitewaterParticles particles_of(const State& state, const Vector& origin, double cell_size,
                                         double speed) {
     WhitewaterParticles copy;
-    copy.positions.reserve(state.specks.size());
-    copy.velocities.reserve(state.specks.size());
-    for (const Speck& speck : state.specks) {
-        if (!speck.shown()) {
+    copy.positions.reserve(state.particles.size());
+    copy.velocities.reserve(state.particles.size());
+    for (const DiffuseParticle& particle : state.particles) {
+        if (!particle.shown()) {
             continue;
         }
-        copy.positions.push_back(origin + cell_size * convert<double>(speck.position));
-        copy.velocities.push_back(speed * convert<double>(speck.velocity));
-        copy.kinds.push_back(speck.kind());
-        copy.lives.push_back(speck.life);
-        copy.ids.push_back(speck.id());
+        copy.positions.push_back(origin + cell_size * convert<double>(particle.position));
+        copy.velocities.push_back(speed * convert<double>(particle.velocity));
+        copy.kinds.push_back(particle.kind());
+        copy.lives.push_back(particle.life);
+        copy.ids.push_back(particle.id());
     }
     return copy;
 }

@@ -10,7 +10,7 @@
 #include <memory>
 
 #if defined(UNDINE_DEFINE_PASS_KERNELS)
-#include <undine/whitewater/foaming.hpp>
+#include <undine/whitewater/whitewater_solver.hpp>
 #endif
 
 namespace undine {
@@ -18,7 +18,7 @@ namespace undine {
 class Whitewater;
 
 namespace detail::foaming {
-class Foaming;
+class WhitewaterSolver;
 inline State& state_of(Whitewater& whitewater);
 } // namespace detail::foaming
 
@@ -36,17 +36,17 @@ public:
     UNDINE_SHARED_PASS void advance_frame(const ParticleSpans& liquid);
     [[nodiscard]] UNDINE_SHARED_PASS WhitewaterParticles copy_particles() const;
 
-    /// The last that it was given; -1 at first.
+    /// The last frame that was given, or -1 before the first.
     [[nodiscard]] int frame() const { return state_.frame; }
     [[nodiscard]] std::size_t count() const {
         return static_cast<std::size_t>(
-            std::ranges::count_if(state_.specks, &detail::foaming::Speck::shown));
+            std::ranges::count_if(state_.particles, &detail::foaming::DiffuseParticle::shown));
     }
 
 private:
     friend detail::foaming::State& detail::foaming::state_of(Whitewater& whitewater);
 
-    std::unique_ptr<detail::foaming::Foaming> foaming_;
+    std::unique_ptr<detail::foaming::WhitewaterSolver> solver_;
     detail::foaming::State state_;
 };
 
@@ -58,18 +58,18 @@ inline detail::foaming::State& detail::foaming::state_of(Whitewater& whitewater)
 // NOLINTBEGIN(misc-definitions-in-headers)
 UNDINE_SHARED_PASS Whitewater::Whitewater(const Scene& scene) {
     validate(scene);
-    foaming_ = std::make_unique<detail::foaming::Foaming>(scene);
+    solver_ = std::make_unique<detail::foaming::WhitewaterSolver>(scene);
 }
 UNDINE_SHARED_PASS Whitewater::Whitewater(Whitewater&& other) noexcept = default;
 UNDINE_SHARED_PASS Whitewater& Whitewater::operator=(Whitewater&& other) noexcept = default;
 UNDINE_SHARED_PASS Whitewater::~Whitewater() = default;
 
 UNDINE_SHARED_PASS void Whitewater::advance_frame(const ParticleSpans& liquid) {
-    foaming_->advance(state_, liquid);
+    solver_->advance(state_, liquid);
 }
 
 UNDINE_SHARED_PASS WhitewaterParticles Whitewater::copy_particles() const {
-    return foaming_->particles(state_);
+    return solver_->particles(state_);
 }
 // NOLINTEND(misc-definitions-in-headers)
 #endif

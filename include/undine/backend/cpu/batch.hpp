@@ -17,7 +17,7 @@ using RowArchitecture = xsimd::avx2;
 using RowArchitecture = xsimd::default_arch;
 #endif
 
-/// No wider than eight numbers, which are a row of a brick.
+/// A batch of at most eight numbers, which is one row of a brick.
 template <class Real> using RowBatch = xsimd::batch<Real, RowArchitecture>;
 
 // Sixteen floats are two rows. Eight doubles would have no quick transposes.
@@ -29,13 +29,14 @@ using Batch = std::conditional_t<std::same_as<Real, float>, xsimd::batch<float, 
 template <class Real> using Batch = RowBatch<Real>;
 #endif
 
-/// Whole numbers held in lanes, as array indices.
+/// Converts lanes that hold whole numbers to array indices.
 template <class Lane> PerLane<int, Lane> to_indices(const Lane& value) {
     PerLane<int, Lane> indices;
     if constexpr (std::same_as<ScalarOf<Lane>, float>) {
         xsimd::to_int(value).store_unaligned(indices.data());
 #if defined(__GNUC__)
-        // Loads fetch them at no cost. From the register, each would take the place of a shuffle.
+        // Forces the indices into memory. Loading each is free, whereas extracting it from the
+        // register would compete with the shuffles.
         asm("" : "+m"(indices));
 #endif
     } else {
@@ -80,7 +81,7 @@ template <class Lane> void store_batch(ScalarOf<Lane>* to, const Lane& value) {
     LaneTraits<Lane>::store(to, value);
 }
 
-/// Only a hint.
+/// Hints that an address will soon be used. The address need not be valid.
 inline void prefetch([[maybe_unused]] const void* address) {
 #if defined(__GNUC__)
     __builtin_prefetch(address);

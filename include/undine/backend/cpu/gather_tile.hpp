@@ -1,4 +1,5 @@
-// A brick's surroundings, copied so that particles can sample them without gathers or look-ups.
+// A dense copy of a brick's nodes and their halo, from which particles interpolate without hardware
+// gathers or brick look-ups.
 #pragma once
 
 #include <undine/backend/cpu/tile_rows.hpp>

@@ -1,5 +1,5 @@
-// A stable counting sort for keys of which any short stretch holds only a few distinct ones, as
-// the bricks of particles do after a substep.
+// A parallel, stable counting sort. It is fast when any short run of the input holds only a few
+// distinct keys, as is true of particles' brick keys after a substep.
 #pragma once
 
 #include <undine/backend/backend.hpp>
@@ -46,22 +46,23 @@ private:
     static constexpr std::size_t block_size = 64;
 
     /// The items of one block that have the same key.
-    struct Team {
-        std::uint64_t members; ///< A bit for each.
-        std::uint32_t first;   ///< Of the block, in its chunk.
+    struct BlockMatches {
+        std::uint64_t members; ///< One bit for each item of the block.
+        std::uint32_t first;   ///< The block's first item, within its chunk.
         std::uint32_t kind;    ///< The key's index in `distinct`.
     };
 
+    /// The histogram of one thread's range of items.
     struct Chunk {
         std::vector<BrickKey> distinct;
         std::vector<std::uint32_t> places; ///< By kind: first a count, then the next free place.
-        std::vector<Team> teams;
+        std::vector<BlockMatches> block_matches;
         std::vector<std::int16_t> table; ///< Open addressing into `distinct`; -1 is free.
 
         void tally(const BrickKey* keys, std::size_t size) {
             distinct.clear();
             places.clear();
-            teams.clear();
+            block_matches.clear();
             table.assign(1024, -1);
             for (std::size_t first = 0; first < size; first += block_size) {
                 const std::size_t count = std::min(block_size, size - first);
@@ -70,7 +71,7 @@ private:
                     const std::uint64_t members = matches(keys + first, count, key);
                     const int known = table[slot_of(key)];
                     const auto kind = static_cast<std::uint32_t>(known < 0 ? insert(key) : known);
-                    teams.push_back({members, static_cast<std::uint32_t>(first), kind});
+                    block_matches.push_back({members, static_cast<std::uint32_t>(first), kind});
                     places[kind] += std::popcount(members);
                     left &= ~members;
                 }
@@ -78,15 +79,15 @@ private:
         }
 
         void place(std::uint32_t first_of_chunk, std::uint32_t* order) {
-            for (const Team& team : teams) {
-                std::uint32_t* to = order + places[team.kind];
-                places[team.kind] += std::popcount(team.members);
-                const std::uint32_t first = first_of_chunk + team.first;
-                if (~team.members == 0) {
+            for (const BlockMatches& match : block_matches) {
+                std::uint32_t* to = order + places[match.kind];
+                places[match.kind] += std::popcount(match.members);
+                const std::uint32_t first = first_of_chunk + match.first;
+                if (~match.members == 0) {
                     std::iota(to, to + block_size, first);
                     continue;
                 }
-                for (std::uint64_t left = team.members; left != 0; left &= left - 1) {
+                for (std::uint64_t left = match.members; left != 0; left &= left - 1) {
                     *to++ = first + std::countr_zero(left);
                 }
             }

@@ -15,7 +15,7 @@ namespace undine::detail {
 inline constexpr std::size_t host_padding = 256;
 
 struct HostMemory {
-    /// A buffer grows by its size over this.
+    /// A buffer that grows reserves size / growth_divisor spare elements.
     static constexpr std::size_t growth_divisor = 2;
 
     static void* allocate(std::size_t bytes) {
@@ -62,8 +62,8 @@ private:
     static constexpr std::size_t alignment = 64;
     static constexpr std::size_t page = 4096;
 
-    /// Large blocks all start at one place in a page, and so in one set of the cache. A stencil
-    /// reads more fields than a set holds.
+    /// A pseudo-random offset within a page. Without it, all large blocks would start at the same
+    /// page offset, and so in the same cache set, and a stencil reads more fields than a set holds.
     static std::size_t stagger(const void* block) {
         const std::uint64_t address = std::bit_cast<std::uintptr_t>(block);
         return alignment * static_cast<std::size_t>(address / page * 0x9e3779b97f4a7c15U >> 58U);

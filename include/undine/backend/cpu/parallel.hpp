@@ -22,8 +22,9 @@ template <class Work> LoopBody loop_body(const Work& work) {
             }};
 }
 
-/// In the caller's arena, and with its floating-point mode on every thread. The loop is isolated,
-/// or a host that cancelled its own tasks would cut it short without a word.
+/// Runs `body` over [0, count) in the caller's arena, with the caller's floating-point mode on
+/// every thread. The loop is isolated, because a host that cancelled its own tasks would otherwise
+/// cut it short silently.
 inline void run_in_parallel(std::size_t count, std::size_t grain, const LoopBody& body) {
     if (count <= grain) {
         body.call(body.work, 0, count);

@@ -1,7 +1,7 @@
-// Puts numbers in the order that a sort has found.
+// Applies the permutation that a sort has found to an array of numbers.
 //
-// Most particles stay in their brick, so a batch's sources mostly lie close together. It is then
-// picked out of a few whole loads, which is quicker than a load for each lane.
+// Most particles stay in their brick, so a batch's sources mostly lie close together. The batch is
+// then shuffled out of a few vector loads, which is quicker than a load for each lane.
 #pragma once
 
 #include <undine/backend/cpu/batch.hpp>
@@ -12,8 +12,8 @@
 UNDINE_BEGIN_INTRINSICS
 namespace undine::detail {
 
-/// False, with nothing done, unless all of a batch's sources lie in a window from the first.
-/// The window may reach into an allocation's padding.
+/// Permutes one batch if all its sources lie in a short window that starts at the first. Otherwise
+/// returns false and writes nothing. The window may reach into an allocation's padding.
 template <class Real>
 bool permute_nearby([[maybe_unused]] const std::uint32_t* order, [[maybe_unused]] const Real* from,
                     [[maybe_unused]] Real* to) {

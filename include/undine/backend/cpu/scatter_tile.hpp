@@ -81,7 +81,7 @@ private:
     static constexpr int width = width_of<Lane>;
     static constexpr int row_width = width_of<RowBatch<Real>>;
     static constexpr int padded_side = (side + width - 1) / width * width;
-    /// What the first and the second places of the records hold, along x.
+    /// One row of nodes along x: the first entries of the records' pairs, then the second entries.
     using Row = std::array<std::array<Real, padded_side>, 2>;
     using Nodes = std::array<Row, side * side>;
 
@@ -100,7 +100,7 @@ private:
         return weights;
     }
 
-    /// `places` are the parts of each lane's record, which lies `x` nodes on from its offset.
+    /// Adds each lane of `places` to that lane's record, which lies `x` nodes past its offset.
     void add_records(const std::array<Lane, record>& places, const PerLane<int, Lane>& offsets,
                      int x) {
         Real* origin = &records_[record * (x + 1 + side * (1 + bases))];
@@ -115,7 +115,8 @@ private:
         }
     }
 
-    /// A row's last batch reads on into the next row, and what it finds there is never used.
+    /// Sums the records into nodes. A row's last batch reads on into the next row, but those values
+    /// are never used.
     [[nodiscard]] UNDINE_FLATTEN Nodes folded() const {
         PerLane<int, Lane> offsets;
         for (int lane = 0; lane < width; ++lane) {

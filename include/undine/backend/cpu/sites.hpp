@@ -4,6 +4,7 @@
 #include <undine/backend/bricks.hpp>
 #include <undine/backend/cpu/batch.hpp>
 #include <undine/backend/cpu/memory.hpp>
+#include <undine/backend/halo.hpp>
 
 #include <algorithm>
 
@@ -23,15 +24,16 @@ inline constexpr auto cell_tables = [] {
     return tables;
 }();
 
-/// How a brick's cells reach their neighbours. Found once, it spares each batch that arithmetic.
+/// The index offsets from a brick's cells to their neighbours, computed once for all its batches.
 template <class Real, int N> struct CpuSteps {
     using Lane = Batch<Real>;
 
     BrickLinks links;
     /// Distances in a field, by axis, end and coordinate.
     Vec3<std::array<std::array<int, N>, 2>> across;
+    const Halo* halo; ///< Null if reads are not checked.
 
-    CpuSteps(const BrickLinks& own, int brick) : links(own) {
+    CpuSteps(const BrickLinks& own, int brick, const Halo* declared) : links(own), halo(declared) {
         UNDINE_UNROLL
         for (int axis = 0; axis < 3; ++axis) {
             const int last = links.last[axis];
@@ -46,6 +48,7 @@ template <class Real, int N> struct CpuSteps {
     }
 };
 
+/// A batch of consecutive cells of one brick, as a cell kernel sees it.
 template <class Real, int N> class CpuSite {
 public:
     using Lane = Batch<Real>;
@@ -77,6 +80,11 @@ public:
 
     /// The neighbours at the low (0) or high (1) end of an axis.
     [[nodiscard]] Lane load(const Real* field, int axis, int end) const {
+#if !defined(NDEBUG)
+        if (steps_.halo != nullptr) {
+            steps_.halo->require(field);
+        }
+#endif
         const int stride = Bricks<N>::stride(axis);
         if (stride >= width) {
             return load_batch(field + (place() + steps_.across[axis][end][first_[axis]]));
@@ -113,9 +121,9 @@ private:
 };
 
 template <class Real, int N, class Visit>
-void for_sites(const Bricks<N>& bricks, int brick, const Visit& visit) {
+void for_sites(const Bricks<N>& bricks, int brick, const Halo* halo, const Visit& visit) {
     constexpr int width = CpuSite<Real, N>::width;
-    const CpuSteps<Real, N> steps(bricks.links[brick], brick);
+    const CpuSteps<Real, N> steps(bricks.links[brick], brick, halo);
     for (int z = 0; z < N; ++z) {
         UNDINE_KEEP_ROLLED
         for (int y = 0; y < N; y += std::max(width / N, 1)) {
@@ -127,6 +135,7 @@ void for_sites(const Bricks<N>& bricks, int brick, const Visit& visit) {
     }
 }
 
+/// A batch of consecutive particles of one bin, as a particle kernel sees it.
 template <class Real> class CpuParticles {
 public:
     using Lane = Batch<Real>;
@@ -137,7 +146,7 @@ public:
 
     [[nodiscard]] int brick() const { return brick_; }
     [[nodiscard]] std::size_t index() const { return index_; }
-    /// The lanes in use. At a bin's end the others repeat its last particle.
+    /// The number of lanes in use. At a bin's end, the unused lanes repeat its last particle.
     [[nodiscard]] int count() const { return count_; }
 
     [[nodiscard]] Lane load(const Real* channel) const {
@@ -155,7 +164,8 @@ public:
     }
 
 private:
-    /// A kernel walks more channels than the processor follows by itself. It is within the padding.
+    /// How far ahead to prefetch, since a kernel walks more channels than the hardware prefetcher
+    /// follows. The distance stays within an allocation's padding.
     static constexpr std::size_t lead = host_padding / sizeof(Real);
 
     UNDINE_NOINLINE static Lane load_some(const Real* from, int count) {

@@ -1,4 +1,4 @@
-// Where the nodes of a brick, and one more all round it, lie in a field.
+// The field indices of a tile: the nodes of a brick, and a halo one node deep.
 #pragma once
 
 #include <undine/backend/bricks.hpp>
@@ -25,7 +25,8 @@ template <int N> struct TileRows {
         }
     }
 
-    /// The rows lie in 27 bricks, and the processor does not foresee them by itself.
+    /// Prefetches one row. The rows lie in 27 bricks, so the hardware prefetcher cannot predict
+    /// them.
     template <class Real> void prefetch_row(const Real* field, int row) const {
         prefetch(field + before[row]);
         prefetch(field + within[row]);

@@ -1,4 +1,5 @@
-// Between lanes and short records in memory. xsimd 8 cannot transpose, so x86 has intrinsics.
+// Transposes between SIMD lanes and short records in memory. xsimd 8 has no transpose, so the x86
+// paths use intrinsics.
 #pragma once
 
 #include <undine/backend/cpu/batch.hpp>

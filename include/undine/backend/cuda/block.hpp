@@ -11,7 +11,7 @@ namespace undine::detail {
 
 inline constexpr int warp_threads = 32;
 inline constexpr int block_threads = 128;
-/// What a block may have on every supported GPU without asking.
+/// The shared memory that a block may use on every supported GPU without opting in to more.
 inline constexpr std::size_t shared_bytes = std::size_t{48} * 1024;
 
 struct NoShared {};
@@ -51,6 +51,7 @@ concept HasStencilField = requires(const Kernel& kernel) { kernel.stencil_field(
 template <class Real, int N, class Kernel>
 using TileFor = std::conditional_t<HasStencilField<Kernel>, CellTile<Real, N>, NoShared>;
 
+/// Copies one field of a brick, and of the cells beside its six sides, into shared memory.
 template <class Real, int N, class Thread>
 UNDINE_HD void fill_tile(Thread& thread, const Bricks<N>& bricks, int brick, const Real* field,
                          CellTile<Real, N>& tile) {
@@ -69,7 +70,7 @@ UNDINE_HD void fill_tile(Thread& thread, const Bricks<N>& bricks, int brick, con
     thread.barrier();
 }
 
-/// A block takes a brick.
+/// Visits this thread's share of the cells of its block's brick.
 template <class Real, int N, class Thread, class Kernel, class Visit>
 UNDINE_HD void for_own_cells(Thread& thread, const Bricks<N>& bricks, const Kernel& kernel,
                              TileFor<Real, N, Kernel>& tile, const Visit& visit) {
@@ -87,7 +88,7 @@ UNDINE_HD void for_own_cells(Thread& thread, const Bricks<N>& bricks, const Kern
     }
 }
 
-/// A block takes a bin.
+/// Visits this thread's share of the particles of its block's bin.
 template <class Real, class Thread, class Visit>
 UNDINE_HD void for_own_particles(const Thread& thread, const Bins& bins, const Visit& visit) {
     const int brick = bins.brick[thread.block()];

@@ -14,7 +14,8 @@ namespace undine::detail {
 
 enum class CopyDirection : std::uint8_t { to_device, within_device, to_host };
 
-/// Each `call` returns a `Runtime::Status`. `CudaRuntime` shows what a `Runtime` has.
+/// Wrappers for runtime calls. Each `call` argument returns a `Runtime::Status`. `CudaRuntime`
+/// shows the members that a `Runtime` needs.
 template <class Runtime> struct RuntimeCalls {
     using Status = typename Runtime::Status;
 
@@ -54,10 +55,11 @@ template <class Runtime> struct RuntimeCalls {
         return status;
     }
 
-    /// The same for CUB, which reports any last error as its own and clears it, and for calls that
-    /// fail in normal use, which would replace it. No call can put a last error back, so while the
-    /// host has one these run on another thread. So they do if the caller has another device, since
-    /// returning to a device that the thread has never used would create a context on it.
+    /// Like `on`, but it also protects the host's pending last error. It serves CUB, which reports
+    /// any last error as its own and clears it, and calls that fail in normal use, which would
+    /// replace it. No call can restore a last error, so while the host has one, `call` runs on
+    /// another thread. It also does so if the caller has another device current, since returning to
+    /// a device that the thread has never used would create a context on it.
     template <class Call> static Status shielded_on(int device, const Call& call) {
         int callers = 0;
         if (Runtime::peek_error() == Runtime::success &&

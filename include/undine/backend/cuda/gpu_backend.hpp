@@ -7,6 +7,7 @@
 #include <undine/backend/cuda/loops.hpp>
 #include <undine/backend/cuda/transfers.hpp>
 #include <undine/backend/device_info.hpp>
+#include <undine/backend/totals.hpp>
 
 namespace undine::detail {
 
@@ -29,6 +30,7 @@ struct SortedKeys {
     }
 };
 
+/// Marks the first item of each run of equal keys.
 struct FlagRuns {
     SortedKeys sorted;
     std::uint32_t* flags;
@@ -36,6 +38,7 @@ struct FlagRuns {
     UNDINE_HD void operator()(std::size_t i) const { flags[i] = sorted.starts_run(i) ? 1 : 0; }
 };
 
+/// Stores each run's key and start, given the exclusive scan of the flags in `run_of`.
 struct RecordRuns {
     SortedKeys sorted;
     const std::uint32_t* run_of;
@@ -62,13 +65,14 @@ template <class Real> struct Permute {
 
 /// A `Runtime` has the members of `CudaRuntime`. The backend works in the queue that is current
 /// when it is made, and the buffers that it is given must belong to that queue; see `QueueScope`.
-template <class Runtime> class GpuBackend : public DeviceMemory<Runtime> {
+template <class Runtime>
+class GpuBackend : public DeviceMemory<Runtime>, public Totals<DeviceMemory<Runtime>> {
 public:
     static constexpr MemorySpace memory_space = MemorySpace::device;
     using Queue = DeviceQueue<Runtime>;
     using HostChannel = DeviceHostChannel<Runtime>;
 
-    /// Of the calling thread's current device. Throws a `BackendError` if there is none.
+    /// Describes the calling thread's current device. Throws a `BackendError` if there is none.
     static DeviceInfo describe() {
         using Calls = RuntimeCalls<Runtime>;
         const int device = Calls::current_device();

@@ -5,7 +5,7 @@
 
 namespace undine::detail {
 
-/// It fetches what the current queue has made, through a second queue on the same device.
+/// Downloads the results of the current queue through a second queue on the same device.
 template <class Runtime> class DeviceHostChannel {
 public:
     DeviceHostChannel() = default;
@@ -13,7 +13,7 @@ public:
     DeviceHostChannel& operator=(const DeviceHostChannel&) = delete;
     ~DeviceHostChannel() { unpin(); }
 
-    /// Later fetches wait for the launches so far.
+    /// Makes later fetches wait for all launches so far.
     void follow_launches() {
         launched_.record("marking a frame");
         copies_.call("marking a frame",

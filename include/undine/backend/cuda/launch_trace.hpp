@@ -12,15 +12,16 @@ public:
 
     /// `kernel` is the type of the block program, or the name of a CUB algorithm.
     virtual void starts(std::string_view stage, std::string_view kernel) = 0;
-    /// Is not called for a kernel that fails.
+    /// Called when a kernel has completed, but not if it fails.
     virtual void finished() = 0;
 };
 
-/// Until it is called with null, each of the backend's launches in this process is told to
-/// `listener` and waited for. It is defined in gpu_backend.hpp, and the compiled solvers hold it.
+/// Reports each of the backend's launches in this process to `listener`, and waits for each, until
+/// this is called with null. It is defined in gpu_backend.hpp, and instantiated with the compiled
+/// solvers.
 template <class Backend> void trace_launches(LaunchListener* listener);
 
-/// As the compiler spells it.
+/// The name of a type, as the compiler spells it.
 template <class Type> std::string_view type_name() {
 #if defined(__GNUC__)
     // GCC ends it with "[with Type = NAME; ...]", and Clang with "[Type = NAME]".

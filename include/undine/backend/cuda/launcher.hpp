@@ -10,12 +10,12 @@
 
 namespace undine::detail {
 
-/// It keeps the queue that is current when it is made.
+/// Launches and times work in the queue that is current when the launcher is constructed.
 template <class Runtime> class Launcher {
 public:
     using Queue = DeviceQueue<Runtime>;
 
-    /// See `trace_launches`.
+    /// Is told of every launch, unless null. `trace_launches` sets it.
     static inline std::atomic<LaunchListener*> listener = nullptr;
 
     [[nodiscard]] const std::shared_ptr<Queue>& queue() const { return queue_; }
@@ -26,7 +26,7 @@ public:
             return;
         }
         if (marks_.size() == max_marks) {
-            settle_times();
+            collect_times();
         }
         mark(stage);
     }
@@ -51,7 +51,7 @@ public:
         return total_.read();
     }
 
-    /// Stable.
+    /// Sorts values by key, stably.
     void sort_pairs(const BrickKey* keys, BrickKey* sorted_keys, const std::uint32_t* values,
                     std::uint32_t* sorted_values, std::size_t size) {
         run_algorithm("cub::DeviceRadixSort::SortPairs", [&](void* workspace, std::size_t& bytes) {
@@ -61,7 +61,7 @@ public:
     }
 
     std::vector<StageTime> take_times() {
-        settle_times();
+        collect_times();
         return std::exchange(times_, {});
     }
 
@@ -71,7 +71,7 @@ private:
 
     static constexpr std::size_t max_marks = 1024;
 
-    /// One copy serves all of a solver's hundreds of kernels.
+    /// The program is type-erased, so that one copy of this serves a solver's hundreds of kernels.
     UNDINE_NOINLINE void launch_erased(std::string_view (*name)(), std::size_t blocks,
                                        const void* program, Launch start) {
         traced(name, [&] {
@@ -111,7 +111,8 @@ private:
         marks_.push_back(stage);
     }
 
-    void settle_times() {
+    /// Waits for the device, and adds the time between each pair of marks to its stage.
+    void collect_times() {
         mark({});
         const std::vector<StageName> marks = std::exchange(marks_, {});
         queue_->wait("running a kernel");

@@ -60,7 +60,7 @@ template <class Real, int N, std::size_t Terms, class Kernel> struct BrickSumsPr
     }
 };
 
-/// The second stage: a block for each term.
+/// The second stage of a sum: one block adds up the partial sums of each term.
 struct FinishSumsProgram {
     using Shared = WarpResults<double>;
 

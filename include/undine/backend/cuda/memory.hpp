@@ -11,10 +11,10 @@ template <class Runtime> class DeviceMemory {
 public:
     using Queue = DeviceQueue<Runtime>;
 
-    /// Unlike the host's, room for growth takes real memory.
+    /// Smaller spare capacity than the host's, because on a device it takes real memory.
     static constexpr std::size_t growth_divisor = 8;
 
-    /// For the current queue.
+    /// Allocates zeroed memory that belongs to the current queue.
     static void* allocate(std::size_t bytes) {
         const std::shared_ptr<Queue> queue = Queue::current();
         void* memory = nullptr;

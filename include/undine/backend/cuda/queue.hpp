@@ -17,7 +17,7 @@ public:
     using Calls = RuntimeCalls<Runtime>;
     using Status = typename Runtime::Status;
 
-    /// See `QueueScope`.
+    /// Makes a queue current on this thread while the scope lives. It implements `QueueScope`.
     class Scope {
     public:
         explicit Scope(std::shared_ptr<DeviceQueue> queue = {})
@@ -38,8 +38,8 @@ public:
         const Scope* outer_;
     };
 
-    /// That of this thread's innermost scope. Outside any scope, all users of the current device
-    /// share one queue, which keeps a buffer in order with whichever backend is given it.
+    /// The queue of this thread's innermost scope. Outside any scope, all users of the current
+    /// device share one queue, which keeps a buffer in order with whichever backend is given it.
     static std::shared_ptr<DeviceQueue> current() {
         const Scope* scope = Scope::innermost();
         if (scope == nullptr) {
@@ -68,7 +68,8 @@ public:
         Calls::check(Calls::on(device_, make_call), doing);
     }
 
-    /// See `RuntimeCalls::shielded_on`.
+    /// Like `call`, but it preserves the host's last error, as `RuntimeCalls::shielded_on`
+    /// explains.
     template <class Call> void call_shielded(const char* doing, const Call& make_call) const {
         Calls::check(Calls::shielded_on(device_, make_call), doing);
     }

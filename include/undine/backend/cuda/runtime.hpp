@@ -32,7 +32,7 @@ __launch_bounds__(block_threads) void run_program(const __grid_constant__ Progra
     program(thread, shared);
 }
 
-/// Whatever takes a stream may return before its work is done.
+/// Thin wrappers of CUDA's calls. Those that take a stream may return before their work is done.
 struct CudaRuntime {
     using Status = cudaError_t;
     using Stream = cudaStream_t;

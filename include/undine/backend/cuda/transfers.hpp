@@ -85,7 +85,7 @@ template <class Real, int N, std::size_t Channels, class Kernel> struct ScatterP
                 shared.weights[node] = 0;
                 shared.not_finite[node] = 0;
             }
-            // The reduction's barriers also part the clearing from the adding.
+            // The reduction's barriers also separate the clearing from the adding.
             const Real largest =
                 block_reduce(thread, shared.warps, largest_value(thread, channel), Larger{});
             const Units units{static_cast<Real>(0x1p62 / count / max<double>(largest, 1e-12)),
@@ -98,13 +98,13 @@ template <class Real, int N, std::size_t Channels, class Kernel> struct ScatterP
         }
     }
 
-    /// Fixed-point steps to one.
+    /// The number of fixed-point steps in a value of 1, for the sums and for the weights.
     struct Units {
         Real sum;
         Real weight;
     };
 
-    /// No node gets more from the particle than this.
+    /// An upper bound on the magnitude that a splat adds to any node.
     UNDINE_HD static Real bound_of(const Splat<Real>& splat) {
         return abs(splat.value) + abs(splat.slope[0]) + abs(splat.slope[1]) + abs(splat.slope[2]);
     }
@@ -113,7 +113,7 @@ template <class Real, int N, std::size_t Channels, class Kernel> struct ScatterP
         return bound <= std::numeric_limits<Real>::max();
     }
 
-    /// Among the particles whose values are finite.
+    /// The largest finite `bound_of` among this thread's particles.
     template <class Thread>
     [[nodiscard]] UNDINE_HD Real largest_value(const Thread& thread, int channel) const {
         Real largest = 0;
@@ -153,8 +153,9 @@ template <class Real, int N, std::size_t Channels, class Kernel> struct ScatterP
         }
     }
 
-    /// Each thread takes the nodes that it cleared. In a period of one brick two nodes of the tile
-    /// are the same node of the grid, so the halo's eight octants take turns.
+    /// Adds the tile to the grid. Each thread takes the nodes that it cleared. In a period of one
+    /// brick, two nodes of the tile are the same node of the grid, so the halo's eight octants take
+    /// turns.
     template <class Thread>
     UNDINE_HD void flush(Thread& thread, const Shared& shared, int brick, const Units& units,
                          const ScatterTarget<Real>& target) const {

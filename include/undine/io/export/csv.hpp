@@ -1,8 +1,8 @@
 // Points and grid fields as CSV.
 #pragma once
 
+#include <undine/io/cache/field_file.hpp>
 #include <undine/io/export/table.hpp>
-#include <undine/io/field_file.hpp>
 
 #include <fmt/ranges.h>
 

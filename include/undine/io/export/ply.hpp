@@ -7,7 +7,7 @@
 namespace undine::detail {
 
 inline constexpr std::string_view ply_face_lines = "\nproperty list uchar uint vertex_indices\n";
-/// In the header of a file that has colours. A file without it has linear ones.
+/// This line is in the header of a file that has sRGB colours. A file without it has linear ones.
 inline constexpr std::string_view ply_srgb_line = "comment colors sRGB\n";
 
 /// The lines after the comments. PLY has no integer of 64 bits, and a double holds 53.

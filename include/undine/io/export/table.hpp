@@ -2,8 +2,8 @@
 #pragma once
 
 #include <undine/core/version.hpp>
-#include <undine/io/atomic_file.hpp>
-#include <undine/io/bytes.hpp>
+#include <undine/io/files/atomic_file.hpp>
+#include <undine/io/files/bytes.hpp>
 #include <undine/scene/surface.hpp>
 #include <undine/surface/surface_mesh.hpp>
 #include <undine/whitewater/state.hpp>
@@ -22,7 +22,7 @@ struct Column {
     std::vector<double> values; ///< Point after point.
 
     [[nodiscard]] std::size_t components() const { return type == Type::color ? 3 : 1; }
-    /// For formats that have no vectors.
+    /// A name for each component, for formats that have no vectors.
     [[nodiscard]] std::vector<std::string_view> part_names() const {
         return type == Type::color ? std::vector<std::string_view>{"red", "green", "blue"}
                                    : std::vector{name};

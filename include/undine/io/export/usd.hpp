@@ -8,13 +8,13 @@
 namespace undine::detail {
 
 struct UsdSetting {
-    std::string_view name; ///< Of the prim.
+    std::string_view name; ///< The name of the USD prim.
     double fps = 24;
     Vector origin{};  ///< Points are floats, so far from the scene's origin they get their own.
-    double width = 0; ///< Of a point.
+    double width = 0; ///< The diameter of a point.
 };
 
-/// It parts what all of a series' layers have from one frame's values.
+/// This line separates the declarations that all of a series' layers share from one frame's values.
 inline constexpr std::string_view usd_samples_mark = "    # samples\n";
 
 inline std::string usd_layer_head(const UsdSetting& setting, int first, int last) {

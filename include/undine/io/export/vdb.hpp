@@ -78,7 +78,7 @@ inline void add_level_set(VdbGrids& grids, const ExportTable& mesh) {
     grids.has_velocity = true;
 }
 
-/// At the centre of each cell that a particle is felt in.
+/// Adds a velocity at the centre of each cell that a particle's kernel reaches.
 inline void add_cell_velocities(VdbGrids& grids, const ExportTable& particles,
                                 const GridSpec& grid) {
     using namespace meshing;
@@ -87,7 +87,7 @@ inline void add_cell_velocities(VdbGrids& grids, const ExportTable& particles,
     CellGrid cells;
     cells.build(cloud, particles.velocities, 1, 1);
     for (std::size_t brick = 0; brick < cells.bricks().size(); ++brick) {
-        const Int3 first = convert<int>(cloud.room().corner) + 8 * cells.bricks().key(brick);
+        const Int3 first = convert<int>(cloud.domain().corner) + 8 * cells.bricks().key(brick);
         for_box({}, all_axes(7), [&](const Int3& at) {
             const CellGrid::Node& node = cells.tile(brick).nodes[cube_index(at, CellGrid::side)];
             if (node.volume() > 1e-6F) {

@@ -7,7 +7,7 @@
 
 namespace undine::detail {
 
-/// In each, a block's voxels have z fastest.
+/// In every grid, z varies fastest among a block's voxels.
 struct VdbGrids {
     struct Voxel {
         Int3 at{};

@@ -87,7 +87,7 @@ private:
     std::uint64_t offset_ = 0;
 };
 
-/// Of the files NAME_0000.vtp and so on, in seconds.
+/// The ParaView collection of the files NAME_0000.vtp and so on, with times in seconds.
 inline std::string pvd_text(std::string_view name, const std::vector<int>& frames, double fps) {
     std::string lines = "<?xml version=\"1.0\"?>\n<VTKFile type=\"Collection\" version=\"1.0\">\n"
                         "<Collection>\n";

@@ -31,7 +31,8 @@ public:
     }
 
 private:
-    /// Empty at the end of the line, and in a comment, which may start within a word.
+    /// Returns an empty word at the end of the line, and in a comment, which may start within a
+    /// word.
     std::string_view next_word() {
         if (in_comment_) {
             return {};

@@ -1,7 +1,7 @@
 // A PLY file's header, and the numbers after it in any of the three formats.
 #pragma once
 
-#include <undine/io/bytes.hpp>
+#include <undine/io/files/bytes.hpp>
 #include <undine/io/mesh/words.hpp>
 
 #include <cstdint>
@@ -39,7 +39,7 @@ inline double value_of_half(std::uint16_t bits) {
 struct PlyProperty {
     std::string_view name{};
     PlyType type{};
-    std::optional<PlyType> count_type{}; ///< If it is a list.
+    std::optional<PlyType> count_type{}; ///< Set if the property is a list.
 };
 
 struct PlyElement {

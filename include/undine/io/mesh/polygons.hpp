@@ -1,7 +1,7 @@
 // What every mesh reader gathers, and the checks that make a TriangleMesh of it.
 #pragma once
 
-#include <undine/io/files.hpp>
+#include <undine/io/files/access.hpp>
 #include <undine/io/mesh/triangulate.hpp>
 #include <undine/scene/mesh.hpp>
 
@@ -31,7 +31,7 @@ struct Polygons {
     std::vector<float> values{};          ///< For each vertex, or none. White is 1, or else 255.
     std::vector<std::uint32_t> corners{}; ///< One polygon after another.
     std::vector<Uv> uv{};                 ///< For each corner, or none.
-    std::vector<std::size_t> ends{};      ///< In `corners`, of each polygon.
+    std::vector<std::size_t> ends{};      ///< Where each polygon ends in `corners`.
 
     void end_polygon() { ends.push_back(corners.size()); }
 };

@@ -1,10 +1,10 @@
 // STL, as text or binary. Each facet keeps vertices of its own, and its normal is ignored.
 #pragma once
 
-#include <undine/io/bytes.hpp>
+#include <undine/io/files/bytes.hpp>
 #include <undine/io/mesh/polygons.hpp>
 #include <undine/io/mesh/words.hpp>
-#include <undine/io/spelling.hpp>
+#include <undine/io/scene/spelling.hpp>
 
 namespace undine::detail {
 

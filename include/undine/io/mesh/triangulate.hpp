@@ -1,8 +1,9 @@
-// A polygon to triangles, by clipping ears. It may be concave, bent, or slit to reach a hole.
+// Triangulates a polygon by ear clipping. The polygon may be concave, non-planar, or slit to reach
+// a hole.
 #pragma once
 
 #include <undine/core/vec.hpp>
-#include <undine/io/limits.hpp>
+#include <undine/io/files/limits.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -20,7 +21,8 @@ public:
 
     [[nodiscard]] std::uint64_t most_tests() const { return most_tests_; }
 
-    /// If so, it gave up on the last polygon, whose triangles do not cover it.
+    /// Whether the budget of ear tests ran out, in which case the last polygon's triangles do not
+    /// cover it.
     [[nodiscard]] bool is_exhausted() const { return tests_ > most_tests_; }
 
     /// Two triangles fewer than `polygon` has corners, which must be at least three. They are
@@ -33,7 +35,7 @@ public:
             return triangles_;
         }
         flatten(polygon, vertices);
-        const std::uint32_t hub = dents_.empty() ? 0 : clip_ears();
+        const std::uint32_t hub = reflex_corners_.empty() ? 0 : clip_ears();
         // What is left is convex, or crosses itself and has no right answer.
         for (std::uint32_t at = ring_[hub].next; ring_[at].next != hub; at = ring_[at].next) {
             triangles_.push_back({hub, at, ring_[at].next});
@@ -61,7 +63,8 @@ private:
         return turn(ring_[ring_[at].previous].point, ring_[at].point, ring_[ring_[at].next].point);
     }
 
-    /// Onto the coordinate plane that the polygon faces most, so that it runs anticlockwise.
+    /// Projects the polygon onto the coordinate plane that it faces most, so that it runs
+    /// anticlockwise.
     void flatten(std::span<const std::uint32_t> polygon, const std::vector<Vector>& vertices) {
         const auto count = static_cast<std::uint32_t>(polygon.size());
         const auto offset = [&](std::uint32_t at) {
@@ -83,10 +86,10 @@ private:
                              (at + count - 1) % count,
                              (at + 1) % count});
         }
-        dents_.clear();
+        reflex_corners_.clear();
         for (std::uint32_t at = 0; at < count; ++at) {
             if (turn_at(at) <= 0) {
-                dents_.push_back(at);
+                reflex_corners_.push_back(at);
             }
         }
     }
@@ -99,7 +102,7 @@ private:
         if (a == b || b == c || a == c) {
             return true;
         }
-        return turn(a, b, c) > 0 && std::ranges::none_of(dents_, [&](std::uint32_t dent) {
+        return turn(a, b, c) > 0 && std::ranges::none_of(reflex_corners_, [&](std::uint32_t dent) {
                    ++tests_;
                    const Point& p = ring_[dent].point;
                    return turn(c, a, p) >= 0 && turn(a, b, p) >= 0 && turn(b, c, p) >= 0 &&
@@ -107,7 +110,7 @@ private:
                });
     }
 
-    /// Returns a corner of what is left.
+    /// Clips ears, and returns a corner of the polygon that remains.
     std::uint32_t clip_ears() {
         std::uint32_t at = 0;
         std::size_t misses = 0;
@@ -118,8 +121,8 @@ private:
                 triangles_.push_back({corner.previous, at, corner.next});
                 ring_[corner.previous].next = corner.next;
                 ring_[corner.next].previous = corner.previous;
-                tests_ += dents_.size() / 8; // Erasing is that much quicker than testing.
-                std::erase(dents_, at);
+                tests_ += reflex_corners_.size() / 8; // Erasing is that much quicker than testing.
+                std::erase(reflex_corners_, at);
                 --left;
                 misses = 0;
                 // Skipping a corner keeps the triangles from fanning out into slivers.
@@ -135,7 +138,7 @@ private:
     std::uint64_t most_tests_;
     std::uint64_t tests_ = 0;
     std::vector<Corner> ring_;
-    std::vector<std::uint32_t> dents_; ///< Corners that were not convex; only they spoil an ear.
+    std::vector<std::uint32_t> reflex_corners_; ///< Only these can lie inside an ear.
     std::vector<Corners> triangles_;
 };
 

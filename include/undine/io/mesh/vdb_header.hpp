@@ -2,8 +2,8 @@
 // claim, and cannot pass a grid whose type it does not know, so they are read here first.
 #pragma once
 
-#include <undine/io/bytes.hpp>
-#include <undine/io/files.hpp>
+#include <undine/io/files/access.hpp>
+#include <undine/io/files/bytes.hpp>
 
 namespace undine::detail {
 

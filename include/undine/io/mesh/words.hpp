@@ -1,7 +1,7 @@
 // The words and numbers of a mesh file's text.
 #pragma once
 
-#include <undine/io/encoding.hpp>
+#include <undine/io/files/encoding.hpp>
 
 #include <algorithm>
 #include <charconv>
@@ -11,7 +11,7 @@
 
 namespace undine::detail {
 
-/// Empty unless all of `word` is one number.
+/// Returns nothing unless all of `word` is one number.
 template <class T> std::optional<T> number_in(std::string_view word) {
     word.remove_prefix(word.starts_with('+') ? 1 : 0);
     T value{};
@@ -64,7 +64,7 @@ inline bool is_among(std::string_view word, std::initializer_list<std::string_vi
                                [&](std::string_view keyword) { return is_keyword(word, keyword); });
 }
 
-/// Short and printable, for a message.
+/// Makes a word short and printable, for a message.
 inline std::string quoted_word(std::string_view word) {
     std::string shown(word.substr(0, 40));
     std::ranges::replace_if(shown, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
@@ -91,7 +91,7 @@ public:
     [[nodiscard]] bool at_end() const { return at_ == source_.size(); }
     [[nodiscard]] std::string_view rest() const { return source_.substr(at_); }
 
-    /// Empty at the end of the line.
+    /// Returns an empty word at the end of the line.
     std::string_view next_in_line() {
         while (!at_end() && !is_line_end(at_)) {
             if (is_joint(at_)) {
@@ -109,7 +109,7 @@ public:
         return source_.substr(start, at_ - start);
     }
 
-    /// Empty at the end of the text.
+    /// Returns an empty word at the end of the text.
     std::string_view next() {
         std::string_view word = next_in_line();
         while (word.empty() && !at_end()) {
@@ -151,8 +151,8 @@ public:
     }
 
 private:
-    /// Of the blank that comes next, or 0. No-break spaces count, and so do byte-order marks, which
-    /// joined files have in the middle.
+    /// The length of the blank that comes next, or 0. No-break spaces count, and so do byte-order
+    /// marks, which joined files have in the middle.
     [[nodiscard]] std::size_t blank_bytes() const {
         const auto letter = static_cast<unsigned char>(source_[at_]);
         if (letter < 0xC2) {

@@ -1,0 +1,164 @@
+// Keeps the backed wall cells of wall_backing.hpp up to date as the liquid moves. Only the cells
+// within two cells of one whose backing has changed are recomputed.
+#pragma once
+
+#include <undine/geometry/cut_cells/wall_backing.hpp>
+#include <undine/geometry/cut_cells/wall_slots.hpp>
+#include <undine/particles/store.hpp>
+
+namespace undine::detail {
+
+/// Dilates the wet marks by one cell, keeping the two sides of a wall apart.
+template <class C> struct SpreadWetSides {
+    WallView<C> walls;
+    const WallSlot* slots;
+    const WetSides* from;
+    WetSides* to;
+
+    UNDINE_HD void operator()(std::size_t i) const {
+        const WallCell& wall = walls.cells[i];
+        to[i] = wall.anchored() && wall.sees_other_side
+                    ? wet_around(site_of(walls, slots, i), wall, from)
+                    : from[i];
+    }
+};
+
+/// What happened to a slot and its neighbours when the slots last changed.
+struct SlotsAround {
+    bool any_stale = false;
+    bool any_surveyed = false; ///< Some slot was surveyed anew, so its former cells are lost.
+};
+
+template <class C> struct FindSlotsAround {
+    WallView<C> walls;
+    const WallSlot* slots;
+    SlotsAround* around;
+
+    UNDINE_HD void operator()(std::size_t i) const {
+        SlotsAround found;
+        for (int k = 0; k < 27; ++k) {
+            const int slot = walls.brick_walls[walls.bricks.around[27 * slots[i].brick + k]].slot;
+            found.any_stale = found.any_stale || (slot >= 0 && slots[slot].stale);
+            found.any_surveyed = found.any_surveyed || (slot >= 0 && slots[slot].former < 0);
+        }
+        around[i] = found;
+    }
+};
+
+/// Moves the backed cells into their new slots. In a stale slot, the cells without backing take
+/// their new links from `two_sided`.
+template <class C> struct CarryBackedCells {
+    const WallSlot* slots;
+    const SlotsAround* around;
+    const WallCell* two_sided;
+    const WallCell* former; ///< Null if there are none.
+    WallCell* cells;
+    std::uint8_t* due;
+
+    UNDINE_HD void operator()(std::size_t i) const {
+        const WallSlot& slot = slots[i / C::brick_cells];
+        const WallCell* before =
+            former != nullptr && slot.former >= 0
+                ? former + (std::size_t{C::brick_cells} * slot.former + i % C::brick_cells)
+                : nullptr;
+        const bool is_kept = before != nullptr && (!slot.stale || before->is_backed());
+        cells[i] = is_kept ? *before : two_sided[i];
+        due[i] = is_kept && around[i / C::brick_cells].any_surveyed ? 1 : 0;
+    }
+};
+
+/// Chooses each cell's backing, and marks as `due` the cells whose links must then be recomputed.
+template <class C> struct BackCells {
+    WallView<C> two_sided;
+    const WallSlot* slots;
+    const WetSides* wet;
+    const SlotsAround* around; ///< Null unless the slots are new.
+    WallCell* cells;
+    std::uint8_t* due;
+
+    UNDINE_HD void operator()(std::size_t i) const {
+        const WallSite<C> site = site_of(two_sided, slots, i);
+        const Backing backing = choose_backing(site, two_sided.cells[i], wet);
+        const bool changes = backing != cells[i].backing;
+        if (changes) {
+            cells[i] = backed_cell(two_sided.solids, site.global(), two_sided.cells[i], backing);
+        } else if (backing == Backing::none || around == nullptr ||
+                   !around[i / C::brick_cells].any_stale) {
+            return;
+        }
+        // A cell's capacity depends on its neighbours' reach, and that on their neighbours.
+        for (int k = 0; k < 125; ++k) {
+            const WallCell* other = site.at(cube_coordinates(k, 5) - Int3{2, 2, 2});
+            const std::ptrdiff_t index = other != nullptr ? other - two_sided.cells : -1;
+            if (index >= 0 && (changes || slots[index / C::brick_cells].stale)) {
+                atomic_store(&due[index], std::uint8_t{1});
+            }
+        }
+    }
+};
+
+/// Owns a copy of the wall cells in which thin walls that are wet on one side are backed.
+template <class C> class BackedCells {
+public:
+    /// Call this after each change of the slots. `data` is then null until the next `follow`.
+    void invalidate() { age_ = std::min(age_ + 1, too_old); }
+
+    /// The backed cells, or null while they are out of date.
+    [[nodiscard]] const WallCell* data() const { return age_ == 0 ? cells_.data() : nullptr; }
+
+    /// Updates the backing from the particles, which must be sorted. `two_sided` holds the cells as
+    /// the colliders alone make them.
+    void follow(BackendOf<C>& backend, const WallView<C>& two_sided,
+                const Array<C, WallSlot>& slots, const Vector& up,
+                const ParticleStore<C>& particles) {
+        const std::size_t count = slots.size() * C::brick_cells;
+        holds_particle_.resize_zeroed(count);
+        wet_.resize(count);
+        due_.resize_zeroed(count);
+        backend.template for_particles<RealOf<C>>(
+            stage, particles.bins(),
+            MarkWetSides<C>{two_sided, particles.position().in(), holds_particle_.data()});
+        backend.map(
+            stage, count,
+            SpreadWetSides<C>{two_sided, slots.data(), holds_particle_.data(), wet_.data()});
+        if (age_ > 0) {
+            std::swap(cells_, former_);
+            cells_.resize(count);
+            around_.resize(slots.size());
+            backend.map(stage, slots.size(),
+                        FindSlotsAround<C>{two_sided, slots.data(), around_.data()});
+            backend.map(stage, count,
+                        CarryBackedCells<C>{slots.data(), around_.data(), two_sided.cells,
+                                            age_ < too_old ? former_.data() : nullptr,
+                                            cells_.data(), due_.data()});
+        }
+        backend.map(stage, count,
+                    BackCells<C>{two_sided, slots.data(), wet_.data(),
+                                 age_ > 0 ? around_.data() : nullptr, cells_.data(), due_.data()});
+        WallView<C> backed = two_sided;
+        backed.cells = cells_.data();
+        const auto relink = [&]<class Step>(const Step& step) {
+            backend.map(
+                stage, count,
+                RelinkCells<C, Step>{step, backed, slots.data(), cells_.data(), due_.data()});
+        };
+        relink(BlockBackedLinks{two_sided.cells});
+        relink(FindReach{});
+        relink(MeasureCapacity{up});
+        age_ = 0;
+    }
+
+private:
+    static constexpr StageName stage = "walls";
+    static constexpr int too_old = 2; ///< A slot records only its previous index.
+
+    int age_ = too_old; ///< How often the slots have changed since `cells_` was computed.
+    Array<C, WallCell> cells_;
+    Array<C, WallCell> former_;
+    Array<C, WetSides> holds_particle_;
+    Array<C, WetSides> wet_;
+    Array<C, SlotsAround> around_;
+    Array<C, std::uint8_t> due_;
+};
+
+} // namespace undine::detail

@@ -1,0 +1,224 @@
+// A thin wall with liquid on only one side is treated as the surface of a solid.
+//
+// A cell has one pressure, so a cell that a thin wall cuts in two can stand for only one of its
+// parts. If each stands for its larger part, the wall is a staircase of cell faces. But where the
+// other side is dry, every such cell can stand for the wet part, with that part's open share of
+// each face, and the cells just behind the wall can count as solid. The wall is then "backed", and
+// is as accurate as a thick one. The choice depends only on where the particles are now.
+#pragma once
+
+#include <undine/backend/atomics.hpp>
+#include <undine/geometry/cut_cells/wall_links.hpp>
+#include <undine/particles/store.hpp>
+
+namespace undine::detail {
+
+/// Whether there is liquid on the same side of the walls as a cell's anchor (0), and on any other
+/// side (1).
+using WetSides = std::array<std::uint8_t, 2>;
+
+/// Marks the part of a cell that each particle is in.
+template <class C> struct MarkWetSides {
+    WallView<C> walls;
+    Vec3<const RealOf<C>*> position;
+    WetSides* wet;
+
+    template <class Particles> UNDINE_HD void operator()(const Particles& particles) const {
+        if (walls.brick_walls[particles.brick()].slot < 0) {
+            return;
+        }
+        const auto points = unpack_vector(load_vector(particles, position));
+        for (int lane = 0; lane < particles.count(); ++lane) {
+            const Vector at = lane_of(points, lane);
+            if (const WallCell* wall = walls.find(particles.brick(), cell_of(at))) {
+                const int side = walls.side_at(*wall, particles.brick(), at);
+                atomic_store(&wet[wall - walls.cells][side], std::uint8_t{1});
+            }
+        }
+    }
+};
+
+/// Merges the wet marks of the 3³ cells about a cell, by the side of the walls that each is on.
+template <class C>
+UNDINE_HD WetSides wet_around(const WallSite<C>& site, const WallCell& wall, const WetSides* wet) {
+    WetSides found{};
+    UNDINE_UNROLL
+    for (int slot = 0; slot < 27; ++slot) {
+        const WallCell* other = site.at(around_offset(slot));
+        if (other == nullptr) {
+            continue;
+        }
+        const WetSides& marks = wet[other - site.walls.cells];
+        if ((marks[0] | marks[1]) != 0 && other->anchored()) {
+            const Reach is_joined = wall.reach[0] >> slot & 1U;
+            found[1 - is_joined] |= marks[0];
+            found[is_joined] |= other->is_two_sided() ? marks[1] : 0;
+        }
+    }
+    return found;
+}
+
+/// Whether a wall's core cell has liquid beside it, but not inside it or on two opposite sides.
+template <class C> UNDINE_HD bool is_wet_on_one_side(const WallSite<C>& site, const WetSides* wet) {
+    const auto is_wet = [&](const Int3& offset) {
+        const WallCell* other = site.at(offset);
+        const WetSides marks = other != nullptr ? wet[other - site.walls.cells] : WetSides{};
+        return marks[0] != 0 || (marks[1] != 0 && other->is_two_sided());
+    };
+    int most = is_wet({}) ? 2 : 0;
+    for (int axis = 0; axis < 3; ++axis) {
+        most = max(most, (is_wet(along(axis, -1)) ? 1 : 0) + (is_wet(along(axis, 1)) ? 1 : 0));
+    }
+    return most == 1;
+}
+
+/// Decides what a cell beside a thin wall stands for. `wet` has already been dilated by one cell,
+/// so liquid within two cells counts.
+template <class C>
+UNDINE_HD Backing choose_backing(const WallSite<C>& site, const WallCell& wall,
+                                 const WetSides* wet) {
+    // No particle in front of a wall reads a face of a cell whose centre is further behind it.
+    constexpr float deepest = 2.3F;
+    if (wall.core) {
+        return is_wet_on_one_side(site, wet) ? Backing::filled : Backing::none;
+    }
+    if (!wall.anchored() || !wall.sees_other_side || wall.clearance > deepest) {
+        return Backing::none;
+    }
+    const WetSides found = wet_around(site, wall, wet);
+    if (found[0] == found[1]) {
+        return Backing::none;
+    }
+    if (wall.is_two_sided()) {
+        return found[0] != 0 ? Backing::anchor_side : Backing::hidden_side;
+    }
+    if (found[0] == 0) {
+        return Backing::filled;
+    }
+    return wall.clearance < 1.4F ? Backing::in_front : Backing::none;
+}
+
+/// The colliders as seen from an open point, with all that is behind the nearest wall solid.
+struct OneSide {
+    const Solids& solids;
+    Vector anchor;
+    Nearby wall = solids.nearby(anchor);
+
+    /// How far `p` must move along the wall's normal to be clear of the wall. Distances are
+    /// measured from the lifted point.
+    [[nodiscard]] UNDINE_HD double lift_of(const Vector& p) const {
+        return max(0.2 - wall.distance - dot(wall.normal, p - anchor), 0.0);
+    }
+
+    [[nodiscard]] UNDINE_HD double volume_distance(const Vector& p) const {
+        const double lift = lift_of(p);
+        const Vector lifted = p + lift * wall.normal;
+        const double size = abs(solids.distance(lifted));
+        return (solids.separates(anchor, lifted) ? -size : size) - lift;
+    }
+
+    [[nodiscard]] UNDINE_HD Vector normal_near(const Vector& p) const {
+        const Vector normal = solids.nearby(p + lift_of(p) * wall.normal).normal;
+        return dot(normal, wall.normal) < 0 ? wall.normal : normal;
+    }
+};
+
+/// Returns the most open of the 3³ points that a wall hides from a cell's `anchor`, or `no_anchor`
+/// if there is none.
+UNDINE_HD inline std::uint8_t hidden_anchor(const Solids& solids, const Int3& cell, int anchor) {
+    std::uint8_t best = WallCell::no_anchor;
+    double most_room = 2 * least_gap + solids.slack;
+    for (std::uint8_t other = 0; other < 27; ++other) {
+        const Vector at = anchor_point(solids, cell, other);
+        if (const double room = solids.distance(at);
+            room > most_room && solids.separates(anchor_point(solids, cell, anchor), at)) {
+            most_room = room;
+            best = other;
+        }
+    }
+    return best;
+}
+
+/// Returns `wall` with a `backing` applied. Its links are left for `BlockBackedLinks` to update.
+UNDINE_HD UNDINE_NOINLINE inline WallCell backed_cell(Solids solids, const Int3& cell,
+                                                      WallCell wall, Backing backing) {
+    // A moving mesh is surveyed roughly, but the shares of its faces must agree with one another.
+    solids.slack = solids.slack < 0.02 ? solids.slack : 0;
+    wall.backing = backing;
+    if (backing == Backing::none) {
+        return wall;
+    }
+    if (backing == Backing::hidden_side) {
+        wall.anchor = hidden_anchor(solids, cell, wall.anchor);
+        wall.octants[0] = wall.octants[1];
+    } else if (backing == Backing::filled) {
+        wall.anchor = WallCell::no_anchor;
+    }
+    if (wall.reaches_behind()) {
+        wall.split = false;
+        wall.octants[1] = {};
+    }
+    if (!wall.anchored()) {
+        wall.core = false;
+        wall.open_share = {};
+        wall.octants[0] = {};
+        wall.capacity_share = 0;
+        return wall;
+    }
+    const OneSide side{solids, anchor_point(solids, cell, wall.anchor)};
+    for (int axis = 0; axis < 3 && wall.reaches_behind(); ++axis) {
+        wall.open_share[axis] = open_share_of(side, cell, axis);
+    }
+    wall.distance = static_cast<float>(side.volume_distance(centre_of(cell)));
+    wall.facing = convert<float>(side.normal_near(centre_of(cell)));
+    return wall;
+}
+
+/// Recomputes the apertures of the faces that touch a backed cell. The other faces keep their
+/// apertures from `two_sided`, which holds the cells without any backing.
+struct BlockBackedLinks {
+    static constexpr auto band = static_cast<float>(wall_band);
+
+    const WallCell* two_sided;
+
+    template <class C> UNDINE_HD void operator()(const WallSite<C>& site, WallCell& wall) const {
+        wall.aperture = two_sided[&wall - site.walls.cells].aperture;
+        for (int axis = 0; axis < 3; ++axis) {
+            const WallCell* below = site.at(along(axis, -1));
+            if (below != nullptr && (wall.is_backed() || below->is_backed())) {
+                wall.aperture[axis] = is_back_face(wall, *below) || is_back_face(*below, wall)
+                                          ? static_cast<float>(blocked_face)
+                                          : BlockLinks::aperture_of(site, wall, axis);
+            }
+        }
+        if (wall.is_backing()) {
+            continue_surface(site, wall);
+        }
+    }
+
+    /// Nothing passes between the backing and the open space behind it.
+    UNDINE_HD static bool is_back_face(const WallCell& filled, const WallCell& open) {
+        return filled.is_backing() && open.anchored() && !open.is_backed();
+    }
+
+    /// A filled cell takes the mean of the tangent planes of the wet cells about it.
+    template <class C>
+    UNDINE_HD static void continue_surface(const WallSite<C>& site, WallCell& wall) {
+        Vector normal{};
+        double distance = 0;
+        int count = 0;
+        for (int slot = 0; slot < 27; ++slot) {
+            const WallCell* other = site.at(around_offset(slot));
+            if (other != nullptr && other->anchored() && other->is_backed()) {
+                const Vector facing = convert<double>(other->facing);
+                normal = normal + facing;
+                distance += other->distance - dot(facing, convert<double>(around_offset(slot)));
+                ++count;
+            }
+        }
+        wall.facing = convert<float>((1 / max(length(normal), 1e-9)) * normal);
+        wall.distance = count > 0 ? static_cast<float>(distance / count) : -abs(wall.clearance);
+    }
+};
+
+} // namespace undine::detail

@@ -1,0 +1,265 @@
+// The cut-cell geometry of one cell: which side of the walls it is on, and how open it is.
+//
+// A face's open share is the fraction of its area where the colliders' signed distance φ is
+// positive (Batty, Bertails and Bridson 2007). Lengths are in cells, and φ is negative in a solid.
+//
+// A wall thinner than a cell has no useful signed distance, so each cell gets an anchor: an open
+// point that says which side of any wall the cell stands for. A link between two cells is blocked
+// if a collider separates their anchors. This is the role of colours in CPIC (Hu et al. 2018).
+#pragma once
+
+#include <undine/geometry/shapes/slab.hpp>
+#include <undine/grid/extrapolate.hpp>
+
+namespace undine::detail {
+
+/// Cells further than this from a collider are untouched by it.
+inline constexpr double wall_band = 3.5;
+
+/// Half the diagonal of the trilinear kernel about a cell's centre, in cells.
+inline constexpr float kernel_reach = 1.74F;
+
+/// Bit `around_slot(offset)` is set if the cell at that offset is on this side of every wall.
+using Reach = std::uint32_t;
+inline constexpr Reach full_reach = (Reach{1} << 27) - 1;
+
+/// What a cell stands for beside a thin wall whose other side is dry: see wall_backing.hpp.
+enum class Backing : std::uint8_t {
+    none,
+    in_front,    ///< All of the cell's open part is on the wet side.
+    anchor_side, ///< The wall splits the cell, which stands for the part with its anchor.
+    hidden_side, ///< The wall splits the cell, which stands for the part without its anchor.
+    filled,      ///< The cell is on the dry side, and counts as solid.
+};
+
+struct WallCell {
+    static constexpr std::uint8_t no_anchor = 27;
+    static constexpr std::uint8_t whole = 255;
+
+    // These members depend on the colliders alone.
+    float clearance = 1e9F;          ///< `Solids::clearance` at the centre.
+    float distance = 1e9F;           ///< From the centre to the colliders that have volume.
+    Vec3<float> facing{};            ///< The nearest wall's normal, if that cuts the kernel.
+    Vec3<float> open_share{1, 1, 1}; ///< The open share of each low face.
+    /// The index of the anchor among 3³ points in the cell.
+    std::uint8_t anchor = around_slot({0, 0, 0});
+    bool split = false; ///< Some of the cell is open, but hidden from the anchor.
+    /// How much of each octant is open, out of `whole`: on the anchor's side, and hidden from it.
+    std::array<std::array<std::uint8_t, 8>, 2> octants{
+        {{whole, whole, whole, whole, whole, whole, whole, whole}, {}}};
+
+    // These members also depend on the neighbouring cells.
+    /// Whether the cell is the core of a wall: solid, with open cells on two opposite sides that a
+    /// collider separates. Neither side may use its values.
+    bool core = false;
+    bool sees_other_side = false; ///< A wall hides some of the 3³ cells about it, or parts of them.
+    Vec3<float> aperture{1, 1, 1};
+    /// The neighbours that can be reached from the anchor's side (0) and from the hidden side (1).
+    std::array<Reach, 2> reach{full_reach, full_reach};
+    float capacity_share = 1; ///< How much of the kernel about the centre particles can fill.
+    float rise = 0; ///< Cells by which walls raise the centroid of the kernel's open part.
+    /// The factor by which walls change the kernel's vertical standard deviation.
+    float spread = 1;
+
+    // This member also depends on the particles. A backed cell's `distance` and `facing` refer to
+    // the wet face of its wall.
+    Backing backing = Backing::none;
+
+    [[nodiscard]] UNDINE_HD bool anchored() const { return anchor != no_anchor; }
+    [[nodiscard]] UNDINE_HD bool is_backed() const { return backing != Backing::none; }
+    /// Whether the cell is solid only because it lies behind a thin wall.
+    [[nodiscard]] UNDINE_HD bool is_backing() const { return is_backed() && !anchored(); }
+    /// Whether some of the cell is on the dry side of a backed wall.
+    [[nodiscard]] UNDINE_HD bool reaches_behind() const { return backing > Backing::in_front; }
+    /// Whether the cell's hidden part reaches different neighbours from its anchor.
+    [[nodiscard]] UNDINE_HD bool is_two_sided() const { return split && reach[0] != reach[1]; }
+
+    /// The share of the cell that is open on its anchor's side (0), or hidden from that (1).
+    [[nodiscard]] UNDINE_HD double open_volume(int side) const {
+        int sum = 0;
+        for (int octant = 0; octant < 8; ++octant) {
+            sum += octants[side][octant];
+        }
+        return sum / (8.0 * whole);
+    }
+
+    /// The height above the wall's tangent plane of the point at `offset` from the centre.
+    [[nodiscard]] UNDINE_HD double height_at(const Vector& offset) const {
+        return distance + dot(convert<double>(facing), offset);
+    }
+
+    /// `found` is the wall nearest to the point at `offset` from the centre. If that is the dry
+    /// face of a backed wall, this returns the wet face instead.
+    [[nodiscard]] UNDINE_HD Nearby wet_face(const Nearby& found, const Vector& offset) const {
+        const Vector normal = convert<double>(facing);
+        return reaches_behind() && dot(found.normal, normal) < 0
+                   ? Nearby{min(height_at(offset), 0.0), normal}
+                   : found;
+    }
+};
+
+/// Points just inside a cell's corners are this far from its centre along each axis.
+inline constexpr double anchor_spread = 0.49;
+
+UNDINE_HD inline Vector centre_of(const Int3& cell) {
+    return convert<double>(cell) + Vector{0.5, 0.5, 0.5};
+}
+
+template <class Geometry>
+UNDINE_HD Vector anchor_point(const Geometry& solids, const Int3& cell, int anchor) {
+    return solids.within_walls(centre_of(cell) +
+                                   anchor_spread * convert<double>(around_offset(anchor)),
+                               0.5 - anchor_spread);
+}
+
+UNDINE_HD inline bool behind_wall(const GridSpec& grid, const Int3& cell) {
+    bool behind = false;
+    for (int axis = 0; axis < 3; ++axis) {
+        behind = behind || (grid.is(SideKind::wall, axis, 0) && cell[axis] < 0) ||
+                 (grid.is(SideKind::wall, axis, 1) && cell[axis] >= grid.cells[axis]);
+    }
+    return behind;
+}
+
+/// Returns the cell's centre if that is well clear of the colliders, or else the most open of the
+/// 3³ points, or `no_anchor` if none is open.
+template <class Geometry>
+UNDINE_HD std::uint8_t choose_anchor(const Geometry& solids, const Int3& cell) {
+    constexpr int centre = around_slot({0, 0, 0});
+    if (solids.distance(anchor_point(solids, cell, centre)) > 0.2) {
+        return centre;
+    }
+    std::uint8_t best = WallCell::no_anchor;
+    double most_room = 2 * least_gap;
+    for (std::uint8_t anchor = 0; anchor < 27; ++anchor) {
+        // Beside a flat wall many points tie; the one nearest the centre wins.
+        const double off_centre = 1e-4 * dot(around_offset(anchor), around_offset(anchor));
+        const double room = solids.distance(anchor_point(solids, cell, anchor)) - off_centre;
+        if (room > most_room) {
+            most_room = room;
+            best = anchor;
+        }
+    }
+    return best;
+}
+
+/// The share of a triangle where the linear function with these corner values is positive.
+UNDINE_HD inline double positive_share(double a, double b, double c) {
+    const double high = max(a, max(b, c));
+    const double low = min(a, min(b, c));
+    const double middle = max(min(a, b), min(max(a, b), c));
+    if (low > 0 || high <= 0) {
+        return low > 0 ? 1 : 0;
+    }
+    return middle > 0 ? 1 - low * low / ((middle - low) * (high - low))
+                      : high * high / ((high - middle) * (high - low));
+}
+
+/// The corners of a cell's low face, in order round it, `spread` from its middle along each edge.
+UNDINE_HD inline Vector face_corner(const Int3& cell, int axis, int corner, double spread) {
+    return centre_of(cell) + along(axis, -0.5) +
+           along((axis + 1) % 3, corner < 2 ? -spread : spread) +
+           along((axis + 2) % 3, corner % 3 == 0 ? -spread : spread);
+}
+
+/// The cut-cell weight of Batty, Bertails and Bridson (2007), from four triangles.
+template <class Geometry>
+UNDINE_HD float open_share_of(const Geometry& solids, const Int3& cell, int axis) {
+    // A face that lies in a collider's surface is closed, whichever way it rounds.
+    const auto level = [&](int corner, double spread) {
+        return solids.volume_distance(face_corner(cell, axis, corner, spread)) - 1e-5;
+    };
+    const double middle = level(0, 0);
+    const std::array<double, 4> corners{level(0, 0.5), level(1, 0.5), level(2, 0.5), level(3, 0.5)};
+    double share = 0;
+    for (int c = 0; c < 4; ++c) {
+        share += positive_share(middle, corners[c], corners[(c + 1) % 4]) / 4;
+    }
+    constexpr double sliver = 0.01;
+    return static_cast<float>(share > 1 - 1e-3 ? 1 : share * (share > sliver ? 1 : 0));
+}
+
+/// Measures the open volume of each octant from 4³ samples. Each sample stands for a small cube,
+/// which a nearby surface divides between its two sides.
+template <class Geometry>
+UNDINE_HD void measure_octants(const Geometry& solids, const Int3& cell, WallCell& wall) {
+    constexpr double spacing = 0.25;
+    const Vector anchor = anchor_point(solids, cell, wall.anchor);
+    for (int octant = 0; octant < 8; ++octant) {
+        std::array<double, 2> open{};
+        double rim = 0;
+        for (int point = 0; point < 8; ++point) {
+            const Int3 step = 2 * cube_coordinates(octant, 2) + cube_coordinates(point, 2);
+            const Vector at =
+                solids.within_walls(convert<double>(cell) + spacing * centre_of(step), contact_gap);
+            const double to_volume = solids.volume_distance(at);
+            const double share = clamp(0.5 + to_volume / spacing, 0.0, 1.0);
+            if (to_volume <= 0 || !wall.anchored()) {
+                rim += share;
+                continue;
+            }
+            const double to_any = solids.distance(at);
+            const double on_its_side = to_any < to_volume ? min(0.5 + to_any / spacing, 1.0) : 1;
+            const int side = solids.separates(anchor, at) ? 1 : 0;
+            open[side] += share * on_its_side;
+            open[1 - side] += share * (1 - on_its_side);
+        }
+        open[open[1] > open[0] ? 1 : 0] += rim;
+        for (int side = 0; side < 2; ++side) {
+            wall.octants[side][octant] =
+                static_cast<std::uint8_t>(floor(open[side] * WallCell::whole / 8 + 0.5));
+        }
+    }
+    // A sliver that is too thin for those samples can still hold a particle. Every such sliver
+    // contains a corner of the cell, so the corners are tested too.
+    for (int corner = 0; corner < 8 && wall.anchored(); ++corner) {
+        const Vector at =
+            solids.within_walls(convert<double>(cell + cube_coordinates(corner, 2)), least_gap);
+        wall.split = wall.split || wall.octants[1][corner] > 0 ||
+                     (solids.distance(at) > 0 && solids.separates(anchor, at));
+    }
+}
+
+template <class Geometry>
+UNDINE_HD UNDINE_NOINLINE void survey_cut_cell(const Geometry& solids, const Int3& cell,
+                                               WallCell& wall) {
+    wall.split = false;
+    wall.anchor = choose_anchor(solids, cell);
+    for (int axis = 0; axis < 3; ++axis) {
+        wall.open_share[axis] = open_share_of(solids, cell, axis);
+    }
+    measure_octants(solids, cell, wall);
+}
+
+/// Computes the members of a `WallCell` that need no neighbours. Colliders that are flat across the
+/// cell to within `flatness` cells are replaced by a `Slab`.
+UNDINE_HD inline WallCell survey_cell(const Solids& solids, const Int3& cell, double flatness) {
+    constexpr double half_diagonal = 0.8661;
+    WallCell wall;
+    wall.clearance = static_cast<float>(solids.clearance(centre_of(cell)));
+    wall.distance = wall.clearance < 2 && wall.clearance > -wall_band
+                        ? static_cast<float>(min(solids.volume_distance(centre_of(cell)), 1e9))
+                        : wall.clearance;
+    if (abs(wall.clearance) < kernel_reach) {
+        wall.facing = convert<float>(solids.nearby(centre_of(cell)).normal);
+    }
+    if (wall.clearance < -half_diagonal || behind_wall(solids.grid, cell)) {
+        wall.anchor = WallCell::no_anchor;
+        wall.open_share = {};
+        wall.octants = {};
+    } else if (wall.clearance < half_diagonal) {
+        Slab slab{solids};
+        if (flatness > 0 && slab.fit(centre_of(cell), flatness)) {
+            survey_cut_cell(slab, cell, wall);
+            const Vector anchor = anchor_point(solids, cell, wall.anchor);
+            if (!wall.anchored() || slab.distance(anchor) > 2 * flatness ||
+                Solids{solids.shapes, solids.count, solids.grid}.distance(anchor) > least_gap) {
+                return wall;
+            }
+        }
+        survey_cut_cell(solids, cell, wall);
+    }
+    return wall;
+}
+
+} // namespace undine::detail

@@ -1,0 +1,232 @@
+// The members of a `WallCell` that depend on its neighbours.
+//
+// There are four steps, each of which reads the results of the one before: `FindCores`,
+// `BlockLinks`, `FindReach` and `MeasureCapacity`. The last one computes
+//
+//   capacity_share = ∫ χ W dx / ∫ W dx,
+//
+// over the space inside the domain's walls. W is the trilinear kernel about the cell's centre, and
+// χ is 1 in open space from which a particle reaches the cell. Lengths are in cells.
+#pragma once
+
+#include <undine/geometry/cut_cells/wall_view.hpp>
+
+namespace undine::detail {
+
+/// One cell of a brick that is near a collider.
+template <class C> struct WallSite {
+    const WallView<C>& walls;
+    int brick;
+    Int3 cell;
+    const WallCell* own_cells = walls.find(brick * C::brick_cells); ///< The brick's cells.
+
+    [[nodiscard]] UNDINE_HD Int3 global(const Int3& offset = {}) const {
+        return walls.bricks.first_cell(brick) + cell + offset;
+    }
+    [[nodiscard]] UNDINE_HD const WallCell* at(const Int3& offset) const {
+        const Int3 other = cell + offset;
+        const auto in_brick = [&](int axis) {
+            return other[axis] >= 0 && other[axis] < C::brick_size;
+        };
+        return in_brick(0) && in_brick(1) && in_brick(2)
+                   ? own_cells + cube_index(other, C::brick_size)
+                   : walls.find(brick, other);
+    }
+    [[nodiscard]] UNDINE_HD Vector anchor(const Int3& offset) const {
+        return anchor_point(walls.solids, global(offset), at(offset)->anchor);
+    }
+    [[nodiscard]] UNDINE_HD bool anchored(const Int3& offset) const {
+        return at(offset) != nullptr && at(offset)->anchored();
+    }
+};
+
+/// Marks the solid cells that lie between two open cells which a collider separates.
+struct FindCores {
+    static constexpr float band = 0.9F; ///< Cells with more clearance than this are skipped.
+
+    template <class C> UNDINE_HD void operator()(const WallSite<C>& site, WallCell& wall) const {
+        wall.core = false;
+        for (int axis = 0; axis < 3 && !wall.anchored() && wall.clearance > -1.6F; ++axis) {
+            const Int3 low = along(axis, -1);
+            const Int3 high = along(axis, 1);
+            wall.core =
+                wall.core || (site.anchored(low) && site.anchored(high) &&
+                              site.walls.solids.separates(site.anchor(low), site.anchor(high)));
+        }
+    }
+};
+
+/// Sets each low face's aperture to its open share, to `blocked_face` if a thin wall cuts the link
+/// through it, or to `buried_face` if it lies in a solid.
+struct BlockLinks {
+    static constexpr float band = 1.9F;
+
+    template <class C> UNDINE_HD void operator()(const WallSite<C>& site, WallCell& wall) const {
+        for (int axis = 0; axis < 3; ++axis) {
+            wall.aperture[axis] = aperture_of(site, wall, axis);
+        }
+    }
+
+    template <class C>
+    UNDINE_HD static float aperture_of(const WallSite<C>& site, const WallCell& wall, int axis) {
+        const WallCell* below = site.at(along(axis, -1));
+        const bool joins_open_cells = wall.anchored() && (below == nullptr || below->anchored());
+        const bool beside_core = wall.core || (below != nullptr && below->core);
+        if (beside_core || (joins_open_cells && below != nullptr && is_cut(site, wall, axis))) {
+            return blocked_face;
+        }
+        return joins_open_cells && wall.open_share[axis] > 0 ? wall.open_share[axis] : buried_face;
+    }
+
+    template <class C>
+    UNDINE_HD static bool is_cut(const WallSite<C>& site, const WallCell& wall, int axis) {
+        const double room = site.at(along(axis, -1))->clearance;
+        if (min<double>(room, wall.clearance) > 0.51) {
+            return false;
+        }
+        const Solids& solids = site.walls.solids;
+        const Vector from = site.anchor(along(axis, -1));
+        const Vector to = site.anchor({});
+        bool cut = solids.separates(from, to);
+        // A straight line may only clip a thick collider's edge: look for a way round it.
+        for (int corner = 0; corner < 4 && cut && wall.open_share[axis] < 1; ++corner) {
+            const Vector via = solids.within_walls(
+                face_corner(site.global(), axis, corner, anchor_spread), contact_gap);
+            cut = solids.distance(via) < least_gap || solids.separates(from, via) ||
+                  solids.separates(via, to);
+        }
+        return cut;
+    }
+};
+
+/// Floods the 3³ cells about an anchor through links that are not blocked.
+struct FindReach {
+    static constexpr float band = 2.6F;
+
+    template <class C> UNDINE_HD void operator()(const WallSite<C>& site, WallCell& wall) const {
+        if (wall.clearance < -band) {
+            return;
+        }
+        Reach open = 0;
+        Reach shared = 0; // Solid cells that only ever hold one side's values.
+        Vec3<Reach> joined_below{};
+        bool any_split = false;
+        for (int slot = 0; slot < 27; ++slot) {
+            const Int3 offset = around_offset(slot);
+            const WallCell* other = site.at(offset);
+            const Reach bit = Reach{1} << slot;
+            if (other == nullptr || !other->anchored()) {
+                shared |= other != nullptr && other->core ? 0 : bit;
+                continue;
+            }
+            open |= bit;
+            any_split = any_split || other->split;
+            for (int axis = 0; axis < 3; ++axis) {
+                joined_below[axis] |=
+                    offset[axis] >= 0 && other->aperture[axis] != blocked_face ? bit : 0;
+            }
+        }
+        Reach flooded = wall.anchored() ? Reach{1} << around_slot({}) : open;
+        for (Reach before = 0; before != flooded;) {
+            before = flooded;
+            for (int axis = 0; axis < 3; ++axis) {
+                const int stride = cube_index(along(axis, 1), 3);
+                flooded |= open & ((flooded << stride & joined_below[axis]) |
+                                   (flooded & joined_below[axis]) >> stride);
+            }
+        }
+        wall.reach = {flooded | shared, (flooded == open ? open : open & ~flooded) | shared};
+        wall.sees_other_side = any_split || wall.reach[0] != full_reach;
+    }
+};
+
+/// The weight with which a particle-filled half cell counts at a cell's centre, along one axis.
+/// The kernel covers four of them; `cell` is in the brick's coordinates.
+template <class Lane>
+UNDINE_HD Lane half_cell_weight(const Lane& cell, int half, int axis,
+                                const BrickLimits<ScalarOf<Lane>>& limits) {
+    const Lane zero = lanes<Lane>(0);
+    const Lane one_half = lanes<Lane>(0.5);
+    const Lane start = cell + lanes<Lane>(0.5 * (half - 1));
+    const Lane size = select(start < Lane(limits.wall_low[axis]), zero,
+                             clamp(Lane(limits.wall_high[axis]) - start, zero, one_half));
+    const Lane middle = clamp(start + one_half * size, Lane(limits.centre_low[axis]),
+                              Lane(limits.centre_high[axis]));
+    return size * max(lanes<Lane>(1) - abs(middle - cell - one_half), zero);
+}
+
+/// The zeroth, first and second moments of a weighted distribution of heights.
+struct Moments {
+    double total = 0;
+    double first = 0;
+    double second = 0;
+
+    UNDINE_HD void add(double weight, double mean, double variance = 0) {
+        total += weight;
+        first += weight * mean;
+        second += weight * (variance + mean * mean);
+    }
+    [[nodiscard]] UNDINE_HD double mean() const { return first / max(total, 1e-9); }
+    [[nodiscard]] UNDINE_HD double variance() const {
+        return max(second / max(total, 1e-9) - mean() * mean(), 0.0);
+    }
+};
+
+/// Integrates the kernel over the open space from which a particle would count at this cell.
+struct MeasureCapacity {
+    static constexpr float band = kernel_reach;
+
+    Vector up;
+
+    template <class C> UNDINE_HD void operator()(const WallSite<C>& site, WallCell& wall) const {
+        using Real = RealOf<C>;
+        if (wall.clearance < -band) {
+            wall.capacity_share = 0;
+            return;
+        }
+        std::array<const WallCell*, 27> around{};
+
+        for (int slot = 0; slot < 27; ++slot) {
+            around[slot] = site.at(around_offset(slot));
+        }
+        // The dry space behind a backed wall is no room for the liquid in front of it.
+        const bool is_backing = wall.is_backing();
+        Vec3<std::array<Real, 4>> weights{};
+        for (int i = 0; i < 12; ++i) {
+            weights[i / 4][i % 4] =
+                half_cell_weight(static_cast<Real>(site.cell[i / 4]), i % 4, i / 4,
+                                 site.walls.brick_walls[site.brick].limits);
+        }
+        constexpr double half_cell_variance = 1.0 / 48;
+        Moments all;
+        Moments reachable;
+        for (int row = 0; row < 16; ++row) {
+            UNDINE_UNROLL
+            for (int x = 0; x < 4; ++x) {
+                const Int3 half{x, row & 3, row >> 2};
+                const Int3 offset{(half[0] + 1) / 2 - 1, (half[1] + 1) / 2 - 1,
+                                  (half[2] + 1) / 2 - 1};
+                const int octant =
+                    cube_index({(half[0] + 1) % 2, (half[1] + 1) % 2, (half[2] + 1) % 2}, 2);
+                const double weight =
+                    weights[0][half[0]] * weights[1][half[1]] * weights[2][half[2]];
+                const WallCell* other = around[around_slot(offset)];
+                const double height = dot(up, 0.5 * centre_of(half) - Vector{1, 1, 1});
+                double share = other == nullptr ? 1 : 0;
+                const bool counts_at_all = other != nullptr && (!is_backing || other->is_backed());
+                for (int side = 0; side < 2 && counts_at_all; ++side) {
+                    const Reach counts = other->reach[side] >> around_slot(-1 * offset) & 1U;
+                    share += static_cast<double>(counts * other->octants[side][octant]) *
+                             (1.0 / WallCell::whole);
+                }
+                all.add(weight, height, half_cell_variance);
+                reachable.add(share * weight, height, half_cell_variance);
+            }
+        }
+        wall.capacity_share = static_cast<float>(reachable.total / max(all.total, 1e-9));
+        wall.rise = static_cast<float>(reachable.mean() - all.mean());
+        wall.spread = static_cast<float>(sqrt(reachable.variance() / max(all.variance(), 1e-9)));
+    }
+};
+
+} // namespace undine::detail

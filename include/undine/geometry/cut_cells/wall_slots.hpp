@@ -1,0 +1,40 @@
+// The bricks that are near a collider, and a launch over their cells.
+#pragma once
+
+#include <undine/geometry/cut_cells/wall_links.hpp>
+
+namespace undine::detail {
+
+/// A brick that has `WallCell`s.
+struct WallSlot {
+    int brick = 0;
+    int former = -1;   ///< The brick's slot before the topology changed, or -1 if none is usable.
+    Reach present = 0; ///< Which of the 3³ bricks about it are active.
+    bool stale = true; ///< Whether the links of its cells have to be found again.
+};
+
+/// The cell at an index into the slots' cells.
+template <class C>
+UNDINE_HD WallSite<C> site_of(const WallView<C>& walls, const WallSlot* slots, std::size_t i) {
+    return {walls, slots[i / C::brick_cells].brick,
+            cube_coordinates(static_cast<int>(i % C::brick_cells), C::brick_size)};
+}
+
+/// Applies one `Step` of wall_links.hpp to the cells that are `due`; or, if `due` is null, to the
+/// cells of the stale slots.
+template <class C, class Step> struct RelinkCells {
+    Step step;
+    WallView<C> walls;
+    const WallSlot* slots;
+    WallCell* cells;
+    const std::uint8_t* due = nullptr;
+
+    UNDINE_HD void operator()(std::size_t i) const {
+        const bool is_due = due != nullptr ? due[i] != 0 : slots[i / C::brick_cells].stale;
+        if (is_due && cells[i].clearance < Step::band) {
+            step(site_of(walls, slots, i), cells[i]);
+        }
+    }
+};
+
+} // namespace undine::detail

@@ -1,0 +1,246 @@
+// The walls as particle kernels see them: which grid nodes a particle may use, and where it may
+// move. Positions are in cells, and velocities in m/s.
+#pragma once
+
+#include <undine/geometry/cut_cells/wall_cell.hpp>
+#include <undine/geometry/shapes/contacts.hpp>
+#include <undine/geometry/wall_policy.hpp>
+
+namespace undine::detail {
+
+/// A summary of the walls near one brick.
+template <class Real> struct BrickWalls {
+    BrickLimits<Real> limits{};
+    Real clearance = 0;  ///< No collider is nearer than this to any point of the brick.
+    int slot = -1;       ///< The slot of its `WallCell`s, or -1 if it is far from every collider.
+    int masks_nodes = 0; ///< Nonzero if a stencil that starts here could cross a wall.
+    bool near_moving_collider = false; ///< A collider that can move is within `wall_band` of it.
+};
+
+/// Which corners of a stencil lie within `reach` of the point's `cell`.
+UNDINE_HD inline CornerMask usable_corners(Reach reach, const Int3& cell, const Int3& base,
+                                           int nodes) {
+    unsigned mask = 0;
+    for (int corner = 0; corner < 8; ++corner) {
+        const Int3 offset = base + corner_offset(corner) - cell;
+        // A face lies between two cells, and is usable if either of them is in reach.
+        const Reach sides =
+            reach >> around_slot(offset) | reach >> around_slot(offset - along(nodes, 1));
+        mask |= (sides & 1U) << corner;
+    }
+    return static_cast<CornerMask>(mask);
+}
+
+template <class Lane>
+UNDINE_HD Vec3<PerLane<ScalarOf<Lane>, Lane>> unpack_vector(const Vec3<Lane>& v) {
+    return {unpack(v[0]), unpack(v[1]), unpack(v[2])};
+}
+
+template <class Scalars> UNDINE_HD Vector lane_of(const Vec3<Scalars>& v, int lane) {
+    return {v[0][lane], v[1][lane], v[2][lane]};
+}
+
+UNDINE_HD inline Int3 cell_of(const Vector& at) {
+    return convert<int>(Vector{floor(at[0]), floor(at[1]), floor(at[2])});
+}
+
+template <class Lane> struct Move {
+    Vec3<Lane> to;
+    Vec3<Lane> velocity;
+};
+
+/// A `WallPolicy` that includes the colliders. Points and cells are in the coordinates of the brick
+/// that each call names.
+template <class C> struct WallView {
+    using Real = RealOf<C>;
+
+    BricksOf<C> bricks;
+    Solids solids;
+    const BrickWalls<Real>* brick_walls;
+    const WallCell* cells;
+
+    // The members of a `WallPolicy`.
+    [[nodiscard]] UNDINE_HD const BrickLimits<Real>& limits(int brick) const {
+        return brick_walls[brick].limits;
+    }
+    [[nodiscard]] UNDINE_HD bool hides_nodes(int brick) const {
+        return brick_walls[brick].masks_nodes != 0;
+    }
+    /// Confines moves to the domain's sides only. `collide` also handles the colliders.
+    template <class Lane>
+    UNDINE_HD void confine(int brick, Vec3<Lane>& to, Vec3<Lane>& velocity) const {
+        confine_to_box(limits(brick), to, velocity);
+    }
+
+    /// Null for a cell that is far from every collider, or not on the grid.
+    [[nodiscard]] UNDINE_HD const WallCell* find(int index) const {
+        const int slot = brick_walls[index / C::brick_cells].slot;
+        return slot < 0 ? nullptr
+                        : cells + (std::ptrdiff_t{slot} * C::brick_cells + index % C::brick_cells);
+    }
+
+    [[nodiscard]] UNDINE_HD const WallCell* find(int brick, const Int3& cell) const {
+        return find(bricks.locate(brick, cell));
+    }
+
+    /// Which of the 3³ cells about the point `at` are on the point's side of every wall.
+    [[nodiscard]] UNDINE_HD Reach reach_at(int brick, const Vector& at) const {
+        const Int3 cell = cell_of(at);
+        const WallCell* wall = find(brick, cell);
+        if (wall == nullptr) {
+            return full_reach;
+        }
+        if (wall->core) {
+            return layer_nearest_to(at - centre_of(cell));
+        }
+        return wall->reach[side_at(*wall, brick, at)];
+    }
+
+    /// 1 if a wall hides a point from the anchor of its cell, which is `wall`; otherwise 0.
+    [[nodiscard]] UNDINE_HD int side_at(const WallCell& wall, int brick, const Vector& at) const {
+        if (!wall.is_two_sided()) {
+            return 0;
+        }
+        const Int3 first = bricks.first_cell(brick);
+        const Vector anchor = anchor_point(solids, first + cell_of(at), wall.anchor);
+        return solids.separates(anchor, convert<double>(first) + at) ? 1 : 0;
+    }
+
+    /// Calls `visit(index, trilinear weight)` for the nodes on the point's side of every wall.
+    template <class Visit>
+    UNDINE_HD void for_nodes(int brick, const Vector& at, int nodes, const Visit& visit) const {
+        const Stencil<Real> stencil =
+            stencil_at(convert<Real>(at), nodes, brick_walls[brick].limits);
+        const Int3 base = convert<int>(stencil.base);
+        const Reach reach = brick_walls[brick].masks_nodes != 0 ? reach_at(brick, at) : full_reach;
+        const CornerMask usable =
+            reach == full_reach ? all_corners : usable_corners(reach, cell_of(at), base, nodes);
+        UNDINE_UNROLL
+        for (int corner = 0; corner < 8; ++corner) {
+            const int node = bricks.locate(brick, base + corner_offset(corner));
+            Real weight = 1;
+            for (int axis = 0; axis < 3; ++axis) {
+                // The small share lets a point that sits on a solid node read the nodes beside it.
+                const Real fraction = stencil.fraction[axis];
+                weight *= (corner_offset(corner)[axis] == 1 ? fraction : 1 - fraction) +
+                          static_cast<Real>(1e-6);
+            }
+            if ((usable >> corner & 1) != 0 && node >= C::brick_cells) {
+                visit(node, weight);
+            }
+        }
+    }
+
+    /// The mean of a field over those nodes for which `counts(index)` holds; `otherwise` if there
+    /// are none.
+    template <class Counts>
+    [[nodiscard]] UNDINE_HD Real mean_about(int brick, const Vector& at, int nodes,
+                                            const Real* field, const Counts& counts,
+                                            Real otherwise) const {
+        Real sum = 0;
+        Real total = 0;
+        for_nodes(brick, at, nodes, [&](int node, Real weight) {
+            if (counts(node)) {
+                sum += weight * field[node];
+                total += weight;
+            }
+        });
+        return total > 0 ? sum / total : otherwise;
+    }
+
+    /// Finds the stencil corners that each lane's particle may use. Lanes are taken by value here
+    /// and below, so that the caller's lanes stay in registers.
+    template <class Lane>
+    UNDINE_HD UNDINE_NOINLINE UsableCorners<Lane> mask_corners(int brick, Vec3<Lane> position,
+                                                               Vec3<Lane> base, int nodes) const {
+        const auto points = unpack_vector(position);
+        const auto bases = unpack_vector(base);
+        UsableCorners<Lane> usable;
+        for (int lane = 0; lane < width_of<Lane>; ++lane) {
+            const Vector at = lane_of(points, lane);
+            const Reach reach = reach_at(brick, at);
+            usable.keep[lane] =
+                reach == full_reach
+                    ? all_corners
+                    : usable_corners(reach, cell_of(at), convert<int>(lane_of(bases, lane)), nodes);
+            usable.hides_any = usable.hides_any || usable.keep[lane] != all_corners;
+        }
+        return usable;
+    }
+
+    /// Stops moves from `from` at the domain's walls and slides them along colliders. `velocity`
+    /// loses what points into whatever was hit. `tally` may be null.
+    template <class Particles, class Lane>
+    UNDINE_HD void collide(const Contacts& contacts, const Particles& particles,
+                           const Vec3<Lane>& from, Vec3<Lane>& to, Vec3<Lane>& velocity,
+                           ContactTally* tally) const {
+        const BrickWalls<Real>& walls = brick_walls[particles.brick()];
+        confine(particles.brick(), to, velocity);
+        if (solids.count > 0) {
+            const Lane travel = length(to - from) + lanes<Lane>(contact_gap + contacts.most_travel);
+            if (any(travel > Lane(walls.clearance))) {
+                const Move<Lane> slid = slide_lanes(contacts, particles.brick(), particles.count(),
+                                                    from, travel, Move<Lane>{to, velocity}, tally);
+                to = slid.to;
+                velocity = slid.velocity;
+            }
+        }
+    }
+
+private:
+    /// A sliver of a core cell may be open. A particle in it belongs with the cells just outside.
+    [[nodiscard]] UNDINE_HD static Reach layer_nearest_to(const Vector& off_centre) {
+        const int axis = dominant_axis(off_centre);
+        Reach reach = 0;
+        for (int slot = 0; slot < 27; ++slot) {
+            reach |= around_offset(slot)[axis] * off_centre[axis] > 0 ? Reach{1} << slot : 0;
+        }
+        return reach;
+    }
+
+    /// Sweeps against the colliders, one lane at a time, the particles whose `travel` could reach
+    /// one.
+    template <class Lane>
+    UNDINE_HD UNDINE_NOINLINE Move<Lane> slide_lanes(const Contacts& contacts, int brick, int count,
+                                                     Vec3<Lane> from, Lane travel, Move<Lane> move,
+                                                     ContactTally* tally) const {
+        constexpr double half_diagonal = 0.8661;
+        const BrickWalls<Real>& walls = brick_walls[brick];
+        const Vector first = convert<double>(bricks.first_cell(brick));
+        const auto starts = unpack_vector(from);
+        const auto travels = unpack(travel);
+        auto ends = unpack_vector(move.to);
+        auto velocities = unpack_vector(move.velocity);
+        ContactTally own;
+        for (int lane = 0; lane < count; ++lane) {
+            const Vector start = lane_of(starts, lane);
+            const int local = cube_index(convert<int>(start), C::brick_size);
+            const double room =
+                walls.slot < 0
+                    ? walls.clearance
+                    : cells[std::ptrdiff_t{walls.slot} * C::brick_cells + local].clearance -
+                          half_diagonal;
+            if (travels[lane] > room &&
+                (contacts.movers != nullptr || travels[lane] > solids.clearance(first + start))) {
+                const Vector goal = first + lane_of(ends, lane);
+                const Slide slide = contacts.move(first + start, {goal, lane_of(velocities, lane)});
+                own.touching += length(slide.position - goal) > 1e-6 ? 1 : 0;
+                own.trapped += slide.trapped ? 1 : 0;
+                for (int axis = 0; axis < 3; ++axis) {
+                    ends[axis][lane] = static_cast<Real>(slide.position[axis] - first[axis]);
+                    velocities[axis][lane] = static_cast<Real>(slide.velocity[axis]);
+                }
+            }
+        }
+        if (tally != nullptr) {
+            tally->add(own);
+        }
+        for (int axis = 0; axis < 3; ++axis) {
+            move.to[axis] = LaneTraits<Lane>::load(ends[axis].data());
+            move.velocity[axis] = LaneTraits<Lane>::load(velocities[axis].data());
+        }
+        return move;
+    }
+};
+
+} // namespace undine::detail

@@ -1,0 +1,196 @@
+// The signed distance to a triangle mesh, in cells. It is negative inside a closed mesh.
+//
+// An octree is refined in a narrow band about the surface (compare Frisken et al. 2000). Each node
+// holds the distance d and its gradient n at the node's centre c, which give the linear estimate
+//
+//   φ(p) ≈ d + n · (p − c).
+//
+// The estimate is used where the field is smooth or the surface is far. Elsewhere the node only
+// seeds an exact search of the triangles, so no wall is too thin to be found.
+#pragma once
+
+#include <undine/geometry/mesh/triangle_tree.hpp>
+
+namespace undine::detail {
+
+/// The signed distance from a point to a surface, and the gradient of that distance.
+struct Nearby {
+    double distance = far_away; ///< Negative in a solid.
+    Vector normal{};            ///< A unit vector that points away from the solid.
+};
+
+/// A node of the octree. Its values are those at its centre.
+struct DistanceNode {
+    float distance = 0;
+    Vec3<float> normal{};
+    int triangle = 0;           ///< The index of the nearest triangle.
+    std::uint32_t children = 0; ///< The index of the first of eight children; 0 in a leaf.
+    int winding = 0;
+    /// The estimated largest error of the linear estimate within the node, in cells. It is huge if
+    /// a second surface is near.
+    float error = 1e9F;
+};
+
+struct Cube {
+    Vector centre{};
+    double half = 0;
+
+    [[nodiscard]] UNDINE_HD Cube octant(int index) const {
+        return {centre +
+                    half * (convert<double>(cube_coordinates(index, 2)) - Vector{0.5, 0.5, 0.5}),
+                half / 2};
+    }
+};
+
+/// The texture coordinates at each corner of a triangle.
+using CornerUvs = std::array<std::array<float, 2>, 3>;
+
+/// A non-owning view of a mesh and its octree. If `field` is null, queries are exact but slower.
+struct MeshView {
+    TriangleTree tree{}; ///< Its pointers are null if there are no triangles.
+    const DistanceNode* field = nullptr;
+    const CornerUvs* uvs = nullptr;
+    Cube root{};
+    int depth = 0; ///< Levels under the root.
+    bool closed = false;
+    int handedness = 1; ///< -1 if the mesh is mirrored, and so is wound inward.
+
+    struct Leaf {
+        const DistanceNode* node = nullptr; ///< Null outside the field.
+        Cube cube{};
+
+        [[nodiscard]] UNDINE_HD double plane_at(const Vector& p) const {
+            return node->distance + dot(convert<double>(node->normal), p - cube.centre);
+        }
+        /// A lower bound on the distance from `p` to any triangle.
+        [[nodiscard]] UNDINE_HD double bound_at(const Vector& p) const {
+            return 0.999 * abs(node->distance) - length(p - cube.centre);
+        }
+        /// A tighter lower bound, which rests on the node's estimated error and so is not
+        /// guaranteed.
+        [[nodiscard]] UNDINE_HD double likely_bound_at(const Vector& p) const {
+            return node->error < 1 ? abs(plane_at(p)) - 1.5 * node->error - 0.01 : bound_at(p);
+        }
+    };
+
+    [[nodiscard]] UNDINE_HD Leaf leaf_at(const Vector& p) const {
+        const Vector off = p - root.centre;
+        if (field == nullptr ||
+            max(abs(off[0]), max(abs(off[1]), abs(off[2]))) >= 0.999999 * root.half) {
+            return {};
+        }
+        const double step = 2 * root.half / (1 << depth);
+        const Vector corner = root.centre - Vector{root.half, root.half, root.half};
+        const Int3 at = convert<int>((1 / step) * (p - corner));
+        const DistanceNode* node = field;
+        int level = depth;
+        while (node->children != 0) {
+            --level;
+            node = field + node->children +
+                   ((at[0] >> level & 1) + 2 * (at[1] >> level & 1) + 4 * (at[2] >> level & 1));
+        }
+        const double size = step * (1 << level);
+        return {node,
+                {corner + size * Vector{(at[0] >> level) + 0.5, (at[1] >> level) + 0.5,
+                                        (at[2] >> level) + 0.5},
+                 size / 2}};
+    }
+
+    [[nodiscard]] UNDINE_HD MeshPoint nearest_point(const Vector& p) const {
+        const Leaf leaf = leaf_at(p);
+        return tree.nearest(p, leaf.node != nullptr ? leaf.node->triangle : 0);
+    }
+
+    /// A point of the mesh that is within about one octree spacing of the nearest point.
+    [[nodiscard]] UNDINE_HD MeshPoint rough_nearest_point(const Vector& p) const {
+        const Leaf leaf = leaf_at(p);
+        return leaf.node != nullptr ? tree.nearest_on(leaf.node->triangle, p) : tree.nearest(p);
+    }
+
+    /// The signed distance and its gradient. The distance may be wrong by up to `slack` where it is
+    /// close to `level`, and by more where it is further from `level`.
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Nearby nearby(const Vector& p, double level,
+                                                          double slack) const {
+        const Leaf leaf = leaf_at(p);
+        if (leaf.node == nullptr) {
+            const double beyond = distance_to_bounds(p);
+            return beyond > abs(level) + 4 ? Nearby{beyond, {}} : exact_nearby(p, leaf);
+        }
+        const double plane = leaf.plane_at(p);
+        const double side = closed || plane >= 0 ? 1 : -1;
+        const double error = leaf.node->error;
+        if (error < slack || abs(side * plane - level) > 1.5 * error + 0.02 ||
+            leaf.bound_at(p) > abs(level) + 1) {
+            return {side * plane, side * convert<double>(leaf.node->normal)};
+        }
+        return exact_nearby(p, leaf);
+    }
+
+    /// A conservative distance: it has the sign of the true distance, and no larger a magnitude.
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE double clearance(const Vector& p) const {
+        const Leaf leaf = leaf_at(p);
+        if (leaf.node == nullptr) {
+            const double beyond = distance_to_bounds(p);
+            return beyond > 4 ? beyond : exact_nearby(p, leaf).distance;
+        }
+        const double bound = leaf.likely_bound_at(p);
+        if (bound < 0.9 && leaf.node->error >= 1 && leaf.cube.half > 0.6) {
+            return exact_nearby(p, leaf).distance;
+        }
+        const double side = leaf.node->error < 1 ? leaf.plane_at(p) : leaf.node->distance;
+        const double inner = (closed && side < 0 ? -1 : 1) * max(bound, 0.0);
+        return leaf.cube.half > 2 && inner > 0 ? max(inner, distance_to_bounds(p)) : inner;
+    }
+
+    /// Returns, as `distance`, the share of the segment before it first meets a triangle, and that
+    /// triangle's normal, which is not normalized.
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Nearby first_crossing(const Vector& from,
+                                                                  const Vector& to) const {
+        const Vector middle = 0.5 * (from + to);
+        const Leaf leaf = leaf_at(middle);
+        Nearby first;
+        if (tree.nodes != nullptr &&
+            (leaf.node == nullptr || leaf.bound_at(middle) < length(to - middle))) {
+            tree.for_crossings(from, to, 1e-7, [&](int triangle, double share, int /*side*/) {
+                first = share < first.distance ? Nearby{share, tree.normal_of(triangle)} : first;
+            });
+        }
+        return first;
+    }
+
+    /// The signed distance of a query point, from its nearest `point` on the mesh and the winding
+    /// number at the query point.
+    [[nodiscard]] UNDINE_HD Nearby signed_nearby(const MeshPoint& point, int winding) const {
+        const double size = length(point.offset);
+        const double side = handedness * winding > 0 ? -1 : 1;
+        const Vector away =
+            size > 1e-9 ? side * point.offset : (1.0 * handedness) * tree.normal_of(point.triangle);
+        return {side * size, (1 / max(length(away), 1e-300)) * away};
+    }
+
+    /// The winding number at `p`, whose unsigned distance to the mesh is `room`. If the empty balls
+    /// about `p` and about the centre of `near` overlap, no surface lies between the two points,
+    /// and no segment has to be traced.
+    [[nodiscard]] UNDINE_HD int winding_at(const Vector& p, double room, const Leaf& near) const {
+        if (!closed) {
+            return 0;
+        }
+        if (near.node == nullptr) {
+            return distance_to_bounds(p) > 0 ? 0 : tree.winding_gained(tree.outside_from(p), p);
+        }
+        const bool clear = room + abs(near.node->distance) > 1.001 * length(p - near.cube.centre);
+        return near.node->winding + (clear ? 0 : tree.winding_gained(near.cube.centre, p));
+    }
+
+private:
+    [[nodiscard]] UNDINE_HD double distance_to_bounds(const Vector& p) const {
+        return tree.nodes != nullptr ? sqrt(tree.nodes[0].bounds.squared_distance(p)) : far_away;
+    }
+
+    [[nodiscard]] UNDINE_HD Nearby exact_nearby(const Vector& p, const Leaf& leaf) const {
+        const MeshPoint point = tree.nearest(p, leaf.node != nullptr ? leaf.node->triangle : 0);
+        return signed_nearby(point, winding_at(p, length(point.offset), leaf));
+    }
+};
+
+} // namespace undine::detail

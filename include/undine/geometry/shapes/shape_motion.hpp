@@ -1,0 +1,73 @@
+// How one shape moves during one substep.
+//
+// If the substep maps the shape by p → A (p − o) + o + t, a point's displacement is (A − I) (p − o)
+// + t, in cells. A keyframed wall's velocity uses the time-centred matrix (A − A⁻¹) / 2 in place of
+// A − I, and `speed_per_cell` converts it to m/s. A deforming mesh interpolates the displacements
+// of its vertices instead.
+#pragma once
+
+#include <undine/geometry/shapes/shape.hpp>
+
+namespace undine::detail {
+
+/// The vector field rows * (p - origin) + at_origin.
+struct AffineField {
+    Vector origin{};
+    std::array<Vector, 3> rows{};
+    Vector at_origin{};
+
+    [[nodiscard]] UNDINE_HD Vector at(const Vector& p) const {
+        return at_origin +
+               Vector{dot(rows[0], p - origin), dot(rows[1], p - origin), dot(rows[2], p - origin)};
+    }
+};
+
+/// Each call takes the shape as it stood at the start of the substep. Lengths are in cells.
+struct ShapeMotion {
+    bool moves = false;
+    AffineField displacement{};
+    /// The wall's velocity, in cells per substep. It is centred in time, because the chords of a
+    /// rotation would seem to squeeze the liquid.
+    AffineField centred_displacement{};
+    const Vector* vertices = nullptr; ///< A deforming mesh's vertices at the substep's end.
+    double speed_per_cell = 0;        ///< m/s for each cell travelled; 0 while time is frozen.
+
+    /// Where the point `p` would end the substep if it were fixed to the shape.
+    [[nodiscard]] UNDINE_HD Vector carried(const Shape& shape, const Vector& p) const {
+        if (!moves) {
+            return p;
+        }
+        if (vertices == nullptr) {
+            return p + displacement.at(shape.nearest_image(p));
+        }
+        // The exact nearest point matters only where `p` almost touches the mesh. There, the motion
+        // of a neighbouring triangle could carry `p` through the surface.
+        return p + travel_of(shape, abs(shape.clearance(p)) < 0.1
+                                        ? shape.mesh.nearest_point(p)
+                                        : shape.mesh.rough_nearest_point(p));
+    }
+
+    /// The displacement of `p`. For a deforming mesh this is cheaper and rougher than `carried`.
+    [[nodiscard]] UNDINE_HD Vector rough_travel(const Shape& shape, const Vector& p) const {
+        return moves && vertices != nullptr ? travel_of(shape, shape.mesh.rough_nearest_point(p))
+                                            : carried(shape, p) - p;
+    }
+
+    /// The wall's velocity at `p`, in m/s.
+    [[nodiscard]] UNDINE_HD Vector velocity(const Shape& shape, const Vector& p) const {
+        if (!moves) {
+            return {};
+        }
+        return speed_per_cell * (vertices != nullptr
+                                     ? travel_of(shape, shape.mesh.rough_nearest_point(p))
+                                     : centred_displacement.at(shape.nearest_image(p)));
+    }
+
+private:
+    [[nodiscard]] UNDINE_HD Vector travel_of(const Shape& shape, const MeshPoint& point) const {
+        const TriangleTree& tree = shape.mesh.tree;
+        return tree.blend(vertices, point) - tree.blend(tree.vertices, point);
+    }
+};
+
+} // namespace undine::detail

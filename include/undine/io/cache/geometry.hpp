@@ -1,0 +1,175 @@
+// The copies of colliders' meshes that let a cache stand alone. They are PLY files with a checksum.
+#pragma once
+
+#include <undine/io/cache/layout.hpp>
+#include <undine/io/files/atomic_file.hpp>
+#include <undine/io/files/checksum.hpp>
+#include <undine/io/mesh/ply.hpp>
+#include <undine/io/scene/objects.hpp>
+
+#include <xxhash.h>
+
+namespace undine::detail {
+
+inline void write_geometry_file(const std::filesystem::path& path, const TriangleMesh& mesh) {
+    const bool has_values = mesh.values.size() == mesh.vertices.size();
+    const bool has_uv = mesh.uv.size() == 3 * mesh.triangles.size();
+    std::string bytes =
+        text("element vertex ", mesh.vertices.size(),
+             "\nproperty double x\nproperty double y\nproperty double z\n",
+             has_values ? "property float red\nproperty float green\nproperty float blue\n" : "",
+             "element face ", mesh.triangles.size(), "\nproperty list uchar uint vertex_indices\n",
+             has_uv ? "property list uchar float texcoord\n" : "", "end_header\n");
+    for (std::size_t vertex = 0; vertex < mesh.vertices.size(); ++vertex) {
+        bytes += bytes_of(&mesh.vertices[vertex], 1);
+        for (int part = 0; has_values && part < 3; ++part) {
+            bytes += bytes_of(&mesh.values[vertex], 1);
+        }
+    }
+    for (std::size_t triangle = 0; triangle < mesh.triangles.size(); ++triangle) {
+        bytes.append(1, 3).append(bytes_of(&mesh.triangles[triangle], 1));
+        if (has_uv) {
+            bytes.append(1, 6).append(bytes_of(&mesh.uv[3 * triangle], 3));
+        }
+    }
+    AtomicFile file(path);
+    file.write(ply_preamble(XXH3_64bits(bytes.data(), bytes.size())));
+    file.write(bytes);
+    file.commit();
+}
+
+inline std::shared_ptr<const TriangleMesh> read_geometry_file(const std::filesystem::path& path) {
+    const std::string bytes = read_file(path);
+    require_ply_checksum(bytes, path);
+    Polygons polygons = PlyReader(bytes, path).read();
+    // A program's sequence may have frames with nothing in them.
+    return std::make_shared<TriangleMesh>(
+        polygons.ends.empty() ? TriangleMesh{} : triangulated(std::move(polygons), path));
+}
+
+inline bool is_intact_geometry_file(const std::filesystem::path& path) {
+    try {
+        return read_geometry_file(path) != nullptr;
+    } catch (const FileError&) {
+        return false;
+    }
+}
+
+/// Says which files of a cache hold a collider's triangles.
+struct StoredGeometry {
+    std::size_t collider = 0;
+    std::size_t stored_as = 0; ///< The first collider with the same mesh, which names the file.
+    int first = 0;             ///< With `last`, the frames of a sequence that the bake uses.
+    int last = 0;
+};
+
+/// Throws a SceneError if a collider names a mesh that was never read.
+inline std::vector<StoredGeometry> geometry_to_store(const Scene& scene) {
+    std::vector<StoredGeometry> list;
+    for (std::size_t index = 0; index < scene.collider.size(); ++index) {
+        const auto& mesh = scene.collider[index].mesh;
+        const auto& sequence = scene.collider[index].mesh_sequence;
+        if ((mesh && !mesh->data) ||
+            (sequence && !(sequence->load && sequence->first <= sequence->last))) {
+            throw SceneError(
+                member_path(element_path("collider", index), mesh ? "mesh" : "mesh_sequence"),
+                "has no triangles; read_scene fills them from files");
+        }
+        if (mesh) {
+            const auto same = std::ranges::find_if(scene.collider, [&](const Collider& other) {
+                return other.mesh && other.mesh->data == mesh->data;
+            });
+            list.push_back({index, static_cast<std::size_t>(same - scene.collider.begin())});
+        } else if (sequence) {
+            list.push_back({index, index, std::clamp(0, sequence->first, sequence->last),
+                            std::clamp(scene.time.frames, sequence->first, sequence->last)});
+        }
+    }
+    return list;
+}
+
+/// Whether a cache of `scene` has this file, once its bake has got that far.
+inline bool stores(const Scene& scene, const std::vector<StoredGeometry>& list,
+                   const GeometryName& mesh) {
+    return std::ranges::any_of(list, [&](const StoredGeometry& stored) {
+        return stored.stored_as == mesh.collider &&
+               (scene.collider[stored.collider].mesh_sequence
+                    ? mesh.frame >= stored.first && mesh.frame <= stored.last
+                    : !mesh.frame);
+    });
+}
+
+/// Loads one frame of a sequence. Throws if a host's `load` returns no mesh.
+inline std::shared_ptr<const TriangleMesh> sequence_mesh(const MeshSequence& sequence,
+                                                         std::size_t collider, int frame) {
+    auto mesh = sequence.load(frame);
+    if (!mesh) {
+        throw Error(text(element_path("collider", collider),
+                         ".mesh_sequence: gave no mesh for frame ", frame));
+    }
+    return mesh;
+}
+
+/// Writes the files that frames up to `last_frame` need and that are not whole, and returns them.
+inline std::vector<std::filesystem::path> repair_geometry(const std::filesystem::path& cache,
+                                                          const Scene& scene,
+                                                          const std::vector<StoredGeometry>& list,
+                                                          int last_frame) {
+    std::vector<std::filesystem::path> written;
+    const auto mend = [&](const std::filesystem::path& path, const auto& load) {
+        if (!is_intact_geometry_file(path)) {
+            make_folder(cache / geometry_name);
+            write_geometry_file(path, *load());
+            written.push_back(path);
+        }
+    };
+    for (const StoredGeometry& stored : list) {
+        const Collider& collider = scene.collider[stored.collider];
+        if (collider.mesh) {
+            mend(geometry_path(cache, stored.stored_as), [&] { return collider.mesh->data; });
+        } else if (collider.mesh_sequence && last_frame >= 0) {
+            const MeshSequence& sequence = *collider.mesh_sequence;
+            const int last = std::clamp(last_frame, stored.first, stored.last);
+            for (std::int64_t next = stored.first; next <= last; ++next) {
+                const auto frame = static_cast<int>(next);
+                mend(geometry_path(cache, stored.stored_as, frame),
+                     [&] { return sequence_mesh(sequence, stored.collider, frame); });
+            }
+        }
+    }
+    return written;
+}
+
+/// A scene file needs a name for each mesh and texture, though a program may have given none.
+inline Scene with_file_names(Scene scene) {
+    for_each_asset(scene, [](auto& asset, const std::string& /*key*/) {
+        if (asset.file.empty()) {
+            asset.file = "(given in memory)";
+        }
+    });
+    return scene;
+}
+
+/// Reads the meshes that do not deform now, and leaves sequences to be read as they are asked for.
+inline void attach_geometry(Scene& scene, const std::vector<StoredGeometry>& list,
+                            const std::filesystem::path& cache) {
+    std::vector<std::shared_ptr<const TriangleMesh>> meshes(scene.collider.size());
+    for (const StoredGeometry& stored : list) {
+        Collider& collider = scene.collider[stored.collider];
+        if (collider.mesh) {
+            auto& mesh = meshes[stored.stored_as];
+            mesh = mesh ? mesh : read_geometry_file(geometry_path(cache, stored.stored_as));
+            collider.mesh->data = mesh;
+        } else if (collider.mesh_sequence) {
+            collider.mesh_sequence->first = stored.first;
+            collider.mesh_sequence->last = stored.last;
+            collider.mesh_sequence->load = [stored,
+                                            folder = std::filesystem::absolute(cache)](int frame) {
+                return read_geometry_file(geometry_path(
+                    folder, stored.stored_as, std::clamp(frame, stored.first, stored.last)));
+            };
+        }
+    }
+}
+
+} // namespace undine::detail

@@ -1,0 +1,37 @@
+// Walks over a scene's emitters, colliders and outflows, and over the files that they name.
+#pragma once
+
+#include <undine/scene/validate_keys.hpp>
+
+namespace undine::detail {
+
+/// Calls `visit(object, path)`, with a path such as "collider[2]".
+void for_each_object(Is<Scene> auto& scene, const auto& visit) {
+    const auto walk = [&](auto& list, const std::string& name) {
+        for (std::size_t index = 0; index < list.size(); ++index) {
+            visit(list[index], element_path(name, index));
+        }
+    };
+    walk(scene.emitter, "emitter");
+    walk(scene.collider, "collider");
+    walk(scene.outflow, "outflow");
+}
+
+/// Calls `visit(asset, key)` for each mesh, sequence and texture that is given, in the order in
+/// which their keys are declared.
+void for_each_asset(Is<Scene> auto& scene, const auto& visit) {
+    const auto take = [&](auto& asset, const std::string& path, const char* name) {
+        if (asset) {
+            visit(*asset, member_path(path, name));
+        }
+    };
+    for_each_object(scene, [&]<class Kind>(Kind& object, const std::string& path) {
+        take(object.mesh, path, "mesh");
+        take(object.mesh_sequence, path, "mesh_sequence");
+        if constexpr (std::same_as<std::remove_const_t<Kind>, Collider>) {
+            take(object.friction_texture, path, "friction_texture");
+        }
+    });
+}
+
+} // namespace undine::detail

@@ -1,0 +1,180 @@
+// Uploads a mesh to a backend, and builds its octree of signed distances there, level by level.
+//
+// geometry/mesh/distance.hpp describes the octree and its queries. Lengths are in cells, and
+// distances are negative inside a closed mesh.
+#pragma once
+
+#include <undine/backend/backend.hpp>
+#include <undine/objects/animated_object.hpp>
+
+namespace undine::detail {
+
+/// Past this many nodes, a field stays coarser than was asked. That slows queries, but does not
+/// make them less accurate.
+inline constexpr std::size_t max_field_nodes = 4'000'000;
+
+/// A node is split if the surface is nearer than this to its centre. `radius` is half the node's
+/// diagonal, in cells. Nodes grow with distance from the surface, but slowly enough that each
+/// node's lower bound stays a fair share of the true distance.
+UNDINE_HD inline double split_distance(double radius, double band) {
+    return radius + max(band, 0.6 * radius - 1);
+}
+
+/// Samples the exact distance at the centre of each node of one level, and flags the nodes to
+/// split.
+struct SampleNodes {
+    MeshView mesh;
+    DistanceNode* nodes;
+    Cube* cubes;
+    const std::uint32_t* parents;
+    std::size_t first;
+    FieldSpacing spacing;
+    bool may_split;
+    std::uint32_t* splits;
+
+    UNDINE_HD void operator()(std::size_t i) const {
+        const std::size_t index = first + i;
+        MeshView::Leaf parent;
+        if (index > 0) {
+            parent = {nodes + parents[i / 8], cubes[parents[i / 8]]};
+        }
+        const Cube cube = index > 0 ? parent.cube.octant(static_cast<int>(i % 8)) : mesh.root;
+        const MeshPoint point =
+            mesh.tree.nearest(cube.centre, index > 0 ? parent.node->triangle : 0);
+        const int winding = mesh.winding_at(cube.centre, length(point.offset), parent);
+        const Nearby nearby = mesh.signed_nearby(point, winding);
+        cubes[index] = cube;
+        nodes[index] = {static_cast<float>(nearby.distance), convert<float>(nearby.normal),
+                        point.triangle, 0, winding};
+
+        const double radius = 1.7321 * cube.half;
+        const bool wanted = abs(nearby.distance) < split_distance(radius, spacing.band) &&
+                            spacing.region.squared_distance(cube.centre) < radius * radius;
+        splits[i] = may_split && wanted ? 1 : 0;
+    }
+};
+
+/// Links each split node with its eight children, from the exclusive scan of the split flags.
+struct LinkChildren {
+    DistanceNode* nodes;
+    std::size_t first;
+    std::size_t count;
+    const std::uint32_t* splits_before;
+    std::uint32_t total;
+    std::uint32_t* parents;
+
+    UNDINE_HD void operator()(std::size_t i) const {
+        if ((i + 1 < count ? splits_before[i + 1] : total) > splits_before[i]) {
+            nodes[first + i].children =
+                static_cast<std::uint32_t>(first + count) + 8 * splits_before[i];
+            parents[splits_before[i]] = static_cast<std::uint32_t>(first + i);
+        }
+    }
+};
+
+/// Compares each leaf's plane with the distances at the centres of its diagonal neighbours.
+struct EstimateErrors {
+    MeshView mesh;
+    DistanceNode* nodes;
+    const Cube* cubes;
+
+    UNDINE_HD void operator()(std::size_t i) const {
+        const MeshView::Leaf own{nodes + i, cubes[i]};
+        if (own.node->children != 0 || own.cube.half > 0.6) {
+            return;
+        }
+        double worst = 0;
+        for (int corner = 0; corner < 8; ++corner) {
+            const MeshView::Leaf other =
+                mesh.leaf_at(Cube{own.cube.centre, 4 * own.cube.half}.octant(corner).centre);
+            const double plane = own.plane_at(other.cube.centre);
+            worst = other.node != nullptr
+                        ? max(worst, abs((mesh.closed ? plane : abs(plane)) - other.node->distance))
+                        : far_away;
+        }
+        // The error from curvature is a quarter as large at half the distance. A larger mismatch
+        // suggests a second surface, and the node then keeps its huge default error.
+        if (worst < 1.2 * own.cube.half) {
+            nodes[i].error = static_cast<float>(0.35 * worst);
+        }
+    }
+};
+
+template <class Backend> class MeshField {
+public:
+    void build(Backend& backend, StageName stage, const std::shared_ptr<const PlacedMesh>& placed) {
+        if (!source_ || source_->part != placed->part) {
+            triangles_.upload(placed->part->sorted.triangles);
+            uvs_.upload(placed->part->uvs);
+        }
+        source_ = placed;
+        vertices_.upload(placed->vertices);
+        tree_.upload(placed->nodes);
+        view_ = {};
+        if (!placed->nodes.empty()) {
+            view_ = {{vertices_.data(), triangles_.data(), tree_.data()},
+                     nullptr,
+                     uvs_.size() > 0 ? uvs_.data() : nullptr,
+                     {},
+                     0,
+                     placed->part->closed,
+                     placed->handedness};
+            build_field(backend, stage, placed->nodes[0].bounds, placed->spacing);
+        }
+    }
+
+    [[nodiscard]] const MeshView& view() const { return view_; }
+    [[nodiscard]] const PlacedMesh* source() const { return source_.get(); }
+
+private:
+    void build_field(Backend& backend, StageName stage, const Bounds& bounds,
+                     const FieldSpacing& spacing) {
+        const Bounds covered = bounds.grown(spacing.band + 4.5);
+        int levels = 1;
+        // The offset keeps node centres off the round coordinates at which surfaces tend to lie.
+        view_.root = {0.5 * (covered.low + covered.high) + Vector{0.0314159, 0.0271828, 0.0141421},
+                      spacing.step / 2};
+        for (; std::ranges::max(covered.high - covered.low) > 2 * view_.root.half; ++levels) {
+            view_.root.half *= 2;
+        }
+
+        view_.depth = levels - 1;
+        if (view_.depth > 30) {
+            return; // The mesh is too large for an octree, so queries search the triangles.
+        }
+
+        Buffer<Cube, Backend> cubes;
+        std::size_t first = 0;
+        for (std::size_t count = 1;;) {
+            field_.resize_keeping(first + count);
+            cubes.resize_keeping(first + count);
+            splits_.resize(count);
+            backend.map(stage, count,
+                        SampleNodes{view_, field_.data(), cubes.data(), parents_.data(), first,
+                                    spacing, --levels > 0, splits_.data()});
+            const std::size_t total = backend.exclusive_scan(stage, splits_.data(), count);
+            if (total == 0 || first + count + 8 * total > max_field_nodes) {
+                break;
+            }
+            parents_.resize(total);
+            backend.map(stage, count,
+                        LinkChildren{field_.data(), first, count, splits_.data(),
+                                     static_cast<std::uint32_t>(total), parents_.data()});
+            first += std::exchange(count, 8 * total);
+        }
+        view_.field = field_.data();
+        backend.map(stage, field_.size(), EstimateErrors{view_, field_.data(), cubes.data()});
+    }
+
+    std::shared_ptr<const PlacedMesh> source_;
+    MeshView view_;
+    Buffer<Vector, Backend> vertices_;
+    Buffer<Triangle, Backend> triangles_;
+    Buffer<CornerUvs, Backend> uvs_;
+    Buffer<TreeNode, Backend> tree_;
+    Buffer<DistanceNode, Backend> field_;
+    Buffer<std::uint32_t, Backend> splits_;
+    Buffer<std::uint32_t, Backend> parents_;
+};
+
+} // namespace undine::detail

@@ -1,0 +1,351 @@
+// Keeps floating bodies out of walls, colliders and one another. Impacts do not bounce.
+//
+// Contacts are speculative: each is found before it closes, and allows the speed that just closes
+// it in the substep. From the bodies' unconstrained velocities v*, projected Gauss-Seidel solves
+//
+//   v = v* + M⁻¹ (Jᵀ λ + dt A p)
+//   0 ≤ λₙ  ⊥  Jₙ v + gap / dt ≥ 0,   |λₜ| ≤ μ λₙ     at each contact
+//   Aᵀ v = growth                                    in each chamber of sealed liquid
+//
+// J v is a contact's relative velocity, positive as it opens, and λ is its impulse, with Coulomb
+// friction μ. A chamber's column of A is the load of one pascal, and p is its pressure. Units are
+// SI, except that positions and gaps are stored in cells.
+#pragma once
+
+#include <undine/objects/rigid/contact_points.hpp>
+#include <undine/objects/rigid/floating_bodies.hpp>
+
+#include <numeric>
+
+namespace undine::detail {
+
+/// The dot product. Eigen's is avoided, because g++ 12 warns of an uninitialised value in its
+/// AVX-512 sum.
+inline double inner(const Eigen::VectorXd& a, const Eigen::VectorXd& b) {
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+inline Vector6 wrench_of(const Load& load) {
+    return (Vector6() << to_eigen(load.force), to_eigen(load.torque)).finished();
+}
+
+/// The contacts and volume constraints of one substep, and their solver.
+class RigidContacts {
+public:
+    /// Finds the substep's contacts. `RigidBody::rest` must have been called on each floating body.
+    /// `kick` is the speed that body forces add in the substep, in m/s.
+    void find(std::vector<RigidBody>& floating, const AnimatedObjects& all, const GridSpec& grid,
+              const Span& span, double kick) {
+        contacts_.clear();
+        volume_constraints_.clear();
+        grid_ = grid;
+        span_ = span;
+        deepest_ = 0;
+        easing_ = 0.15 * std::sqrt(std::max(kick / span.dt, 0.1) * grid.cell_size);
+        double travel = 0;
+        for (RigidBody& body : floating) {
+            travel = std::max(travel, (body.top_speed(body.velocity()) + kick) * span.dt);
+        }
+        // Two bodies may approach each other, and the liquid may yet speed them up.
+        reach_ = 1.5 + 2.5 * travel / grid.cell_size;
+        std::vector<Obstacle> obstacles(all.size());
+        for (std::size_t k = 0; k < floating.size(); ++k) {
+            obstacles[floating[k].index()].floating = static_cast<int>(k);
+        }
+        for (std::size_t i = 0; i < all.size(); ++i) {
+            Obstacle& obstacle = obstacles[i];
+            obstacle.shapes = all[i]->shapes_at(span.from);
+            obstacle.mover = all[i]->mover(span.from, span.to, obstacle.vertices);
+            obstacle.mover.speed_per_cell = span.speed_per_cell(grid);
+            obstacle.mover.vertices =
+                obstacle.vertices.empty() ? nullptr : obstacle.vertices.data();
+        }
+        for (std::size_t k = 0; k < floating.size(); ++k) {
+            find_body_contacts(floating, static_cast<int>(k), obstacles);
+        }
+    }
+
+    /// Replaces the volume constraints with one for each chamber. The chambers' influx must have
+    /// been measured while the bodies had the velocities `motion`.
+    void constrain_volumes(const std::vector<Chamber>& chambers,
+                           const std::vector<RigidBody>& floating, const Eigen::VectorXd& motion) {
+        volume_constraints_.clear();
+        for (const Chamber& chamber : chambers) {
+            Eigen::VectorXd areas = Eigen::VectorXd::Zero(motion.size());
+            for (int k = 0; k < std::ssize(floating); ++k) {
+                const Vector6 own = wrench_of(chamber.unit_loads[floating[k].index()]);
+                if (is_piston(k, own, floating[k].radius())) {
+                    areas.segment<6>(Eigen::Index{6} * k) = own;
+                }
+            }
+            const double growth = inner(areas, motion) + chamber.influx;
+            volume_constraints_.push_back({std::move(areas), growth});
+        }
+    }
+
+    struct Allowed {
+        Eigen::VectorXd motion;
+        std::vector<double> pressures; ///< Pa, in each chamber.
+    };
+
+    /// The velocities nearest to `wanted` that the constraints allow, in the norm of the mass
+    /// matrix whose inverse is given. `precision` is in m/s.
+    [[nodiscard]] Allowed project_velocities(Eigen::VectorXd wanted,
+                                             const Eigen::MatrixXd& inverse_mass,
+                                             double precision) const {
+        Allowed allowed{std::move(wanted), std::vector<double>(volume_constraints_.size())};
+        std::vector<ContactState> states;
+        states.reserve(contacts_.size());
+        for (const Contact& contact : contacts_) {
+            states.push_back(initial_state(contact, inverse_mass));
+        }
+        std::vector<Eigen::VectorXd> responses; // To one pascal in each chamber.
+        responses.reserve(volume_constraints_.size());
+        for (const VolumeConstraint& constraint : volume_constraints_) {
+            responses.emplace_back(span_.dt * inverse_mass.lazyProduct(constraint.areas));
+        }
+        double change = far_away;
+        for (int sweep = 0; sweep < 200 && change > precision; ++sweep) {
+            change = 0;
+            for (std::size_t i = 0; i < volume_constraints_.size(); ++i) {
+                change = std::max(change, relax(volume_constraints_[i], responses[i],
+                                                allowed.pressures[i], allowed.motion));
+            }
+            for (std::size_t i = 0; i < contacts_.size(); ++i) {
+                change = std::max(change, relax(contacts_[i], states[i], allowed.motion));
+            }
+        }
+        ease_apart(states, precision, allowed.motion);
+        return allowed;
+    }
+
+    /// The depth of the deepest overlap, in cells.
+    [[nodiscard]] double deepest() const { return deepest_; }
+
+private:
+    /// The gap kept around a buoyant body, in cells. Liquid cannot get into every narrower crack,
+    /// and so could not lift the body off.
+    static constexpr double buoyant_skin = 0.5;
+
+    struct Obstacle {
+        int floating = -1;
+        std::vector<PosedShape> shapes;
+        ShapeMotion mover;
+        std::vector<Vector> vertices;
+    };
+
+    /// One contact's constraints. Its three directions are the normal and two tangents.
+    struct Contact {
+        std::array<int, 2> bodies{-1, -1};
+        std::array<std::array<Vector6, 3>, 2> rows{}; ///< Each body's rows of the Jacobian J.
+        Vector allowed{}; ///< m/s: the least normal speed, and the tangential ones of no slip.
+        double friction = 0;
+        double gap = 0;    ///< Cells
+        double easing = 0; ///< The extra normal speed, in m/s, that removes an overlap.
+    };
+
+    /// The constraint areas · motion = growth.
+    struct VolumeConstraint {
+        Eigen::VectorXd areas; ///< m² and m³: the load of one pascal on each piston.
+        double growth = 0;     ///< m³/s
+    };
+
+    /// A contact's state in one solve. For each direction, it has the velocities' response to a
+    /// unit impulse, the effective mass, and the accumulated impulse.
+    struct ContactState {
+        std::array<Eigen::VectorXd, 3> response;
+        Vector mass{};
+        Vector impulse{};
+    };
+
+    /// Whether a chamber's pressure, with those `areas`, pushes body `k` towards open space. A body
+    /// that lies on the chamber's floor is dry underneath too, but must be free to rise.
+    [[nodiscard]] bool is_piston(int k, const Vector6& areas, double radius) const {
+        const double cell = grid_.cell_size;
+        const double size = areas.head<3>().norm() + areas.tail<3>().norm() / (radius * cell);
+        const auto bears_it = [&](const Contact& contact) {
+            const int end = contact.bodies[0] == k ? 0 : 1;
+            return contact.bodies[end] == k && contact.gap < 1 &&
+                   contact.rows[end][0].head<3>().dot(areas.head<3>()) <
+                       -0.3 * areas.head<3>().norm();
+        };
+        return size > 2 * cell * cell && std::ranges::none_of(contacts_, bears_it);
+    }
+
+    void find_body_contacts(std::vector<RigidBody>& floating, int k,
+                            const std::vector<Obstacle>& obstacles) {
+        RigidBody& body = floating[k];
+        const ContactFinder finder(body, obstacles[body.index()].shapes, span_.dt);
+        for (int side = 0; side < 6; ++side) {
+            const int axis = side / 2;
+            const double inward = side % 2 == 0 ? 1 : -1;
+            if (grid_.is(SideKind::wall, axis, side % 2)) {
+                for (const ContactPoint& near : finder.near_plane(reach_, [&](const Vector& p) {
+                         return Nearby{inward * (p[axis] - (side % 2) * grid_.extent[axis]),
+                                       along(axis, inward)};
+                     })) {
+                    add(floating, finder, {k, -1}, near, {}, near.at);
+                }
+            }
+        }
+        for (const Obstacle& obstacle : obstacles) {
+            for (const PosedShape& posed : obstacle.shapes) {
+                const Shape& shape = posed.shape;
+                if (obstacle.floating == k || shape.low[0] > shape.high[0]) {
+                    continue;
+                }
+                const double reach =
+                    reach_ + length(obstacle.mover.rough_travel(shape, from_eigen(body.centre())));
+                // Only a shape that floats repeats by itself along a periodic axis.
+                const Solids domain{nullptr, 0, grid_};
+                const bool wraps =
+                    !shape.floats && (grid_.periodic(0) || grid_.periodic(1) || grid_.periodic(2));
+                const auto seen_at = [&](const Vector& p) { return wraps ? domain.wrapped(p) : p; };
+                const Bounds within = finder.bounds().grown(reach);
+                if (!wraps && !shape.inverted && !shape.overlaps_bounds(within.low, within.high)) {
+                    continue;
+                }
+                for (const ContactPoint& near :
+                     finder.near_shape(shape, obstacle.floating >= 0, reach, seen_at)) {
+                    add(floating, finder, {k, obstacle.floating}, near,
+                        obstacle.mover.velocity(shape, seen_at(near.at)),
+                        shape.nearest_image(near.at));
+                }
+            }
+        }
+    }
+
+    /// Adds a contact. `image` is the point's periodic image that is nearest to the second body.
+    void add(std::vector<RigidBody>& floating, const ContactFinder& finder,
+             const std::array<int, 2>& bodies, const ContactPoint& near,
+             const Vector& wall_velocity, const Vector& image) {
+        const Eigen::Vector3d normal = to_eigen(near.nearby.normal);
+        const Eigen::Vector3d tangent = normal.unitOrthogonal();
+        const std::array<Eigen::Vector3d, 3> directions{normal, tangent, normal.cross(tangent)};
+        Contact contact{bodies};
+        contact.friction = floating[bodies[0]].friction();
+        for (int end = 0; end < 2 && bodies[end] >= 0; ++end) {
+            RigidBody& body = floating[bodies[end]];
+            const Eigen::Vector3d arm =
+                grid_.cell_size * (to_eigen(end == 0 ? near.at : image) - body.centre());
+            contact.friction = std::min(contact.friction, body.friction());
+            for (int direction = 0; direction < 3; ++direction) {
+                contact.rows[end][direction] << directions[direction],
+                    arm.cross(directions[direction]);
+                contact.rows[end][direction] *= end == 0 ? 1 : -1;
+                contact.allowed[direction] = directions[direction].dot(to_eigen(wall_velocity));
+            }
+        }
+        const auto [lever, extra] = finder.opening_at(near, span_.dt);
+        const double speed_per_cell = grid_.cell_size / span_.dt;
+        const double gap = near.nearby.distance -
+                           (floating[bodies[0]].may_float_off() ? buoyant_skin : contact_skin);
+        contact.rows[0][0].tail<3>() = grid_.cell_size * lever;
+        contact.allowed[0] -= (std::max(gap, 0.0) + extra) * speed_per_cell;
+        // An overlap is undone slowly, or the body would be thrown out.
+        contact.easing = std::clamp(-0.2 * gap * speed_per_cell, 0.0, easing_);
+        contact.gap = near.nearby.distance;
+        deepest_ = std::max(deepest_, -contact.gap);
+        contacts_.push_back(contact);
+    }
+
+    static double speed_at(const Contact& contact, int direction, const Eigen::VectorXd& motion) {
+        double speed = 0;
+        for (int end = 0; end < 2 && contact.bodies[end] >= 0; ++end) {
+            speed += contact.rows[end][direction].dot(
+                motion.segment<6>(Eigen::Index{6} * contact.bodies[end]));
+        }
+        return speed;
+    }
+
+    static ContactState initial_state(const Contact& contact, const Eigen::MatrixXd& inverse_mass) {
+        ContactState state;
+        for (int direction = 0; direction < 3; ++direction) {
+            state.response[direction].setZero(inverse_mass.rows());
+            for (int i = 0; i < 12 && contact.bodies[i / 6] >= 0; ++i) {
+                state.response[direction] += contact.rows[i / 6][direction][i % 6] *
+                                             inverse_mass.col(6 * contact.bodies[i / 6] + i % 6);
+            }
+            state.mass[direction] = 1 / speed_at(contact, direction, state.response[direction]);
+        }
+        // One mass for both tangents, so that friction opposes the slip.
+        state.mass[1] = state.mass[2] = 1 / (1 / state.mass[1] + 1 / state.mass[2]);
+        return state;
+    }
+
+    /// One Gauss-Seidel update of a contact's impulses. Returns the change of speed.
+    static double relax(const Contact& contact, ContactState& state, Eigen::VectorXd& motion) {
+        double change = 0;
+        const auto wanted = [&](int direction) {
+            return state.impulse[direction] +
+                   state.mass[direction] *
+                       (contact.allowed[direction] - speed_at(contact, direction, motion));
+        };
+        const auto set_impulse = [&](int direction, double impulse) {
+            if (const double more = impulse - std::exchange(state.impulse[direction], impulse);
+                more != 0) {
+                motion += more * state.response[direction];
+                change += std::abs(more) / state.mass[direction];
+            }
+        };
+        set_impulse(0, std::max(wanted(0), 0.0));
+        const std::array tangential{wanted(1), wanted(2)};
+        const double share =
+            std::min(contact.friction * state.impulse[0] /
+                         std::max(std::hypot(tangential[0], tangential[1]), 1e-300),
+                     1.0);
+        set_impulse(1, share * tangential[0]);
+        set_impulse(2, share * tangential[1]);
+        return change;
+    }
+
+    /// Overlaps are undone by further impulses, which bring no friction. Each
+    /// is capped at what its contact would need alone. Otherwise they would grow without end on a
+    /// piston that fits its bore, whose two sides cannot both be eased.
+    void ease_apart(const std::vector<ContactState>& states, double precision,
+                    Eigen::VectorXd& motion) const {
+        std::vector<double> impulses(contacts_.size());
+        double change = far_away;
+        for (int sweep = 0; sweep < 50 && change > precision; ++sweep) {
+            change = 0;
+            for (std::size_t i = 0; i < contacts_.size(); ++i) {
+                const Contact& contact = contacts_[i];
+                const double mass = states[i].mass[0];
+                const double least =
+                    impulses[i] + mass * (contact.allowed[0] - speed_at(contact, 0, motion));
+                const double eased = std::min(least, 0.0) + mass * contact.easing;
+                const double impulse = std::max({least, eased, 0.0});
+                const double more = impulse - std::exchange(impulses[i], impulse);
+                motion += more * states[i].response[0];
+                change = std::max(change, std::abs(more) / mass);
+            }
+        }
+    }
+
+    /// One Gauss-Seidel update of a chamber's pressure. Returns the change of speed. The liquid
+    /// bears suction of up to an atmosphere.
+    static double relax(const VolumeConstraint& constraint, const Eigen::VectorXd& response,
+                        double& pressure, Eigen::VectorXd& motion) {
+        constexpr double atmosphere = 101325;
+        const double compliance = inner(constraint.areas, response);
+        if (compliance == 0) {
+            return 0;
+        }
+        const double more =
+            std::max((constraint.growth - inner(constraint.areas, motion)) / compliance,
+                     -atmosphere - pressure);
+        pressure += more;
+        motion += more * response;
+        return std::abs(more) * compliance / std::sqrt(inner(constraint.areas, constraint.areas));
+    }
+
+    GridSpec grid_;
+    Span span_;
+    double reach_ = 0;  ///< Cells
+    double easing_ = 0; ///< The top speed out of an overlap, in m/s: a hop of 0.01 cells.
+    double deepest_ = 0;
+    std::vector<Contact> contacts_;
+    std::vector<VolumeConstraint> volume_constraints_;
+};
+
+} // namespace undine::detail

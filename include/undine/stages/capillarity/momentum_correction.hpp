@@ -1,0 +1,230 @@
+// Conservation of momentum for each free component: a connected piece of liquid that touches no
+// wall or inflow.
+//
+// A drop's tension and pressure exert no net force. On a grid they only nearly cancel, and the
+// remainder makes the drop wander. So each free component gets back the momentum that the solves
+// changed, and the centre of mass that the density projection moved:
+//
+//   u ← u − Σ m (u − u_before) / Σ m,    shift ← shift − Σ m shift / Σ m − g dt² / (2 h)
+//
+// The sums are over the component's faces, whose mass is m. Velocities are in m/s, shifts are in
+// cells of size h, and the last term keeps free fall on its parabola.
+#pragma once
+
+#include <undine/linalg/sealed_regions.hpp>
+#include <undine/stages/liquid_fields.hpp>
+
+namespace undine::detail {
+
+/// Builds a graph of the cells that own a face with particles, as a Poisson matrix with a Dirichlet
+/// term at each wall or inflow. The matrix's sealed regions are then the free components.
+template <class Real> struct LinkOccupiedCells {
+    Vec3<const Real*> aperture;
+    Vec3<const Real*> role;
+    Vec3<const Real*> weight;
+    Vec3<Real*> coupling;
+    Real* dirichlet;
+
+    [[nodiscard]] auto halo() const { return std::tie(aperture, weight); }
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        const Lane zero = lanes<Lane>(0);
+        const Lane one = lanes<Lane>(1);
+        const auto occupied =
+            site.load(weight[0]) + site.load(weight[1]) + site.load(weight[2]) > zero;
+        Lane least_open = one;
+        UNDINE_UNROLL
+        for (int axis = 0; axis < 3; ++axis) {
+            const Lane other = site.load(weight[0], axis, 0) + site.load(weight[1], axis, 0) +
+                               site.load(weight[2], axis, 0);
+            site.store(coupling[axis], select(occupied && other > zero, one, zero));
+            const Lane low = min(site.load(aperture[axis]), site.load(role[axis]));
+            const Lane high = site.load(aperture[axis], axis, 1);
+            // The empty brick is closed, but is a wall only if particles have come near it.
+            least_open =
+                min(least_open, select(site.load(weight[axis]) > zero, min(low, high), one));
+        }
+        site.store(dirichlet, select(least_open < one, one, zero));
+    }
+};
+
+/// One component's sums, in fixed point so that the order of threads does not matter.
+struct ComponentSums {
+    static constexpr double unit = 0x1p-26;
+
+    AtomicSum mass = 0;
+    Vec3<AtomicSum> gain{};  ///< The momentum gained, as mass × cells per substep.
+    Vec3<AtomicSum> shift{}; ///< Mass × displacement in cells.
+
+    UNDINE_HD static void add(AtomicSum& sum, double value) {
+        if (value != 0 && abs(value) < 1e9) {
+            atomic_add(&sum,
+                       static_cast<AtomicSum>(static_cast<long long>(floor(value / unit + 0.5))));
+        }
+    }
+
+    [[nodiscard]] UNDINE_HD double per_mass(AtomicSum sum) const {
+        return static_cast<double>(static_cast<long long>(sum)) /
+               max(static_cast<double>(mass), 1.0);
+    }
+};
+
+/// Flags each component's root cell, so that a scan can number the components.
+struct MarkRoots {
+    const int* root;
+    std::uint32_t* marks;
+
+    UNDINE_HD void operator()(std::size_t cell) const {
+        marks[cell] = cell > 0 && root[cell] == static_cast<int>(cell) ? 1 : 0;
+    }
+};
+
+/// Adds up each component's sums. It takes a row of a brick at a time, to make few atomic
+/// additions.
+template <class C> struct SumComponents {
+    using Real = RealOf<C>;
+
+    const int* root;
+    const std::uint32_t* number;
+    Vec3<const Real*> weight;
+    Vec3<const Real*> inverse_density;
+    double per_speed;
+    Vec3<const Real*> velocity;
+    Vec3<const Real*> shift; ///< Null before the solves, when the mass is summed instead.
+    ComponentSums* sums;
+
+    UNDINE_HD void operator()(std::size_t row) const {
+        const int end = static_cast<int>(row + 1) * C::brick_size;
+        std::array<double, 7> run{};
+        for (int cell = end - C::brick_size; cell < end; ++cell) {
+            if (root[cell] == 0) {
+                continue;
+            }
+            for (int axis = 0; axis < 3; ++axis) {
+                const double mass =
+                    weight[axis][cell] /
+                    (inverse_density[0] != nullptr ? inverse_density[axis][cell] : 1);
+                run[axis] += mass * per_speed * velocity[axis][cell];
+                run[shift[0] != nullptr ? 3 + axis : 6] +=
+                    shift[0] != nullptr ? mass * shift[axis][cell] : mass / 3;
+            }
+            if (cell + 1 == end || root[cell + 1] != root[cell]) {
+                ComponentSums& component = sums[number[root[cell]]];
+                for (int axis = 0; axis < 3; ++axis) {
+                    ComponentSums::add(component.gain[axis], run[axis]);
+                    ComponentSums::add(component.shift[axis], run[3 + axis]);
+                }
+                ComponentSums::add(component.mass, run[6]);
+                run = {};
+            }
+        }
+    }
+};
+
+/// Subtracts each component's mean gain of velocity, and replaces its mean shift with `flight`.
+template <class Real> struct CorrectComponents {
+    const int* root;
+    const std::uint32_t* number;
+    const ComponentSums* sums;
+    double per_speed;
+    Vec3<Real*> velocity;
+    Vec3<Real*> shift; ///< May be null.
+    Vector flight;     ///< The shift, in cells, that a component in free fall should have.
+
+    UNDINE_HD void operator()(std::size_t cell) const {
+        for (int axis = 0; axis < 3 && root[cell] != 0; ++axis) {
+            const ComponentSums& component = sums[number[root[cell]]];
+            velocity[axis][cell] -=
+                static_cast<Real>(component.per_mass(component.gain[axis]) / per_speed);
+            if (shift[0] != nullptr) {
+                shift[axis][cell] -=
+                    static_cast<Real>(component.per_mass(component.shift[axis]) - flight[axis]);
+            }
+        }
+    }
+};
+
+template <class C> class MomentumCorrection {
+public:
+    using Real = RealOf<C>;
+
+    /// The weight of the particles on each face, for `particles_to_grid` to fill.
+    [[nodiscard]] FaceFields<C>& weights() { return weight_; }
+
+    /// Finds the free components. A face is free if its `role` is 1. `inverse_density` may be null.
+    void find(BackendOf<C>& backend, const BricksOf<C>& bricks, const Vec3<const Real*>& aperture,
+              const Vec3<const Real*>& role, const Vec3<const Real*>& inverse_density,
+              double cells_per_speed) {
+        inverse_density_ = inverse_density;
+        cells_per_speed_ = cells_per_speed;
+        links_.resize(weight_[0].size());
+        backend.template for_cells<Real>(stage, bricks,
+                                         LinkOccupiedCells<Real>{aperture, role, weight_.in(),
+                                                                 links_.coupling.out(),
+                                                                 links_.dirichlet.data()});
+        links_.finish(backend, stage, bricks);
+        free_components_.find(backend, stage, bricks, links_);
+        if (free_components_.regions() != nullptr) {
+            number_.resize(weight_[0].size());
+            backend.map(stage, number_.size(),
+                        MarkRoots{free_components_.regions(), number_.data()});
+            sums_.resize_zeroed(backend.exclusive_scan(stage, number_.data(), number_.size()));
+        }
+    }
+
+    /// Removes from a `kick` on the faces the net momentum that it would give each free component.
+    void cancel(BackendOf<C>& backend, FaceFields<C>& kick) {
+        if (free_components_.regions() != nullptr) {
+            add_up(backend, cells_per_speed_, kick.in(), {});
+            correct(backend, kick.out(), {}, {});
+            sums_.resize_zeroed(sums_.size());
+        }
+    }
+
+    /// Records each free component's momentum in `forced`, before the solves.
+    void begin(BackendOf<C>& backend, const FaceFields<C>& forced) {
+        if (free_components_.regions() != nullptr) {
+            add_up(backend, -cells_per_speed_, forced.in(), {});
+        }
+    }
+
+    /// Corrects `velocity` and `shift`. `kick` is the m/s that gravity has added.
+    void remove(BackendOf<C>& backend, const Vector& kick, FaceFields<C>& velocity,
+                FaceFields<C>& shift) {
+        if (free_components_.regions() != nullptr) {
+            add_up(backend, cells_per_speed_, velocity.in(), shift.in());
+            correct(backend, velocity.out(), shift.out(), (-cells_per_speed_ / 2) * kick);
+        }
+    }
+
+private:
+    static constexpr StageName stage = "drift";
+
+    void add_up(BackendOf<C>& backend, double per_speed, const Vec3<const Real*>& velocity,
+                const Vec3<const Real*>& shift) {
+        backend.accumulate(sums_, [&](ComponentSums* sums) {
+            backend.map(stage, number_.size() / C::brick_size,
+                        SumComponents<C>{free_components_.regions(), number_.data(), weight_.in(),
+                                         inverse_density_, per_speed, velocity, shift, sums});
+        });
+    }
+
+    void correct(BackendOf<C>& backend, const Vec3<Real*>& velocity, const Vec3<Real*>& shift,
+                 const Vector& flight) {
+        backend.map(stage, number_.size(),
+                    CorrectComponents<Real>{free_components_.regions(), number_.data(),
+                                            sums_.data(), cells_per_speed_, velocity, shift,
+                                            flight});
+    }
+
+    FaceFields<C> weight_; ///< The particles' weight on each face.
+    Vec3<const Real*> inverse_density_{};
+    double cells_per_speed_ = 0;
+    Poisson<C> links_;
+    SealedRegions<C> free_components_;
+    Array<C, std::uint32_t> number_; ///< At each root cell, the index of its component.
+    Array<C, ComponentSums> sums_;
+};
+
+} // namespace undine::detail

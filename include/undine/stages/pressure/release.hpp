@@ -1,0 +1,124 @@
+// Separation of liquid from walls, which push but do not pull (Batty, Bertails and Bridson 2007,
+// section 4). At a wall, pressure and velocity are complementary:
+//
+//   p ≥ 0,    (u − w)·n ≥ 0,    p (u − w)·n = 0,
+//
+// where w is the wall's velocity and n points into the liquid. The released cells, which the solve
+// treats as air, are the active set. That set is updated once in each substep, and is not iterated
+// within one. A cell is released when its pressure falls below a small negative threshold, in Pa,
+// and stays released while it has a net outflow.
+//
+// Liquid that runs round a collider's bend is held to it by suction of the order of ½ ρ u², and
+// separates only where air can get in between. So away from air the threshold is lowered by that
+// much, and a fast flow that had separated attaches again.
+#pragma once
+
+#include <undine/geometry/cut_cells/wall_view.hpp>
+#include <undine/stages/pressure/pressure_system.hpp>
+
+namespace undine::detail {
+
+/// The fields and the threshold that keep liquid attached to walls under suction.
+template <class Real> struct WallAttachment {
+    const Real* thickness = nullptr; ///< 1 where liquid is thick enough to cling. Null if none is.
+    /// 1 where thick liquid bounces off all the same. May be null.
+    const Real* wall_separation = nullptr;
+    /// The suction that a wall can exert before liquid separates, in Pa.
+    double suction = 0;
+};
+
+/// Updates the active set: `released` becomes 1 in the wall cells that separate, and 0 elsewhere.
+template <class C> struct UpdateReleased {
+    using Real = RealOf<C>;
+
+    WallView<C> walls;
+    PressureFaces<Real> faces;
+    const Real* level_set;
+    const Real* pressure;
+    Vec3<const Real*> velocity;
+    /// Nonzero in sealed regions, whose pressure has no absolute level. Null if there are none.
+    const int* sealed;
+    WallAttachment<Real> cling;
+    Real density;     ///< kg/m³
+    Real reattach_at; ///< The value of ½ ρ u² at which a released cell attaches again, in Pa.
+    Real* released;
+
+    [[nodiscard]] auto halo() const { return std::tie(faces, level_set, velocity); }
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        const Lane zero = lanes<Lane>(0);
+        const Lane one = lanes<Lane>(1);
+        Lane narrowest = one;
+        UNDINE_UNROLL
+        for (int side = 0; side < 6; ++side) {
+            narrowest = min(narrowest, on_side(site, faces.aperture, side));
+        }
+        auto at_wall = narrowest < one && site.load(level_set) < zero;
+        if (!any(at_wall)) {
+            site.store(released, zero);
+            return;
+        }
+        if (sealed != nullptr) {
+            at_wall = at_wall && lanes_from<Lane>([&](int lane) {
+                                     return static_cast<Real>(sealed[site.index() + lane]);
+                                 }) == zero;
+        }
+        if (cling.thickness != nullptr) {
+            const Lane wall_separation =
+                cling.wall_separation != nullptr ? site.load(cling.wall_separation) : zero;
+            at_wall = at_wall && site.load(cling.thickness) - wall_separation < one;
+        }
+        const Lane at_bend = walls.find(site.index()) != nullptr ? suction_of_flow(site) : zero;
+        const auto pulled = site.load(pressure) < lanes<Lane>(-cling.suction) - at_bend;
+        const auto still_leaving = site.load(released) > zero && at_bend < Lane(reattach_at) &&
+                                   faces.outflow(site, velocity) > zero;
+        site.store(released, select(at_wall && (pulled || still_leaving), one, zero));
+    }
+
+    /// Returns ½ ρ u² in Pa, where u is the speed relative to the wall, or zero beside air.
+    template <class Site>
+    [[nodiscard]] UNDINE_HD LaneOf<Site> suction_of_flow(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        const Lane zero = lanes<Lane>(0);
+        const Vec3<const Real*>& wall = faces.medium.wall_velocity;
+        Lane squared_speed = zero;
+        Lane to_air = zero;
+        UNDINE_UNROLL
+        for (int axis = 0; axis < 3; ++axis) {
+            Lane flux = zero;
+            Lane area = zero;
+            UNDINE_UNROLL
+            for (int side = 2 * axis; side < 2 * axis + 2; ++side) {
+                const Lane open = max(on_side(site, faces.aperture, side), zero);
+                flux += open * (on_side(site, velocity, side) -
+                                (wall[0] != nullptr ? on_side(site, wall, side) : zero));
+                area += open;
+                to_air += select(site.load(level_set, axis, side % 2) < zero, zero, open);
+            }
+            const Lane speed = flux / max(area, lanes<Lane>(1e-6));
+            squared_speed += speed * speed;
+        }
+        return select(to_air > zero, zero, Lane(density / 2) * squared_speed);
+    }
+};
+
+template <class C>
+void update_released(BackendOf<C>& backend, const WallView<C>& walls,
+                     const PressureSystem<C>& pressure, const StepScales& step,
+                     WallAttachment<RealOf<C>> cling, const Field<C>& level_set,
+                     const FaceFields<C>& velocity, const Field<C>& pascals, Field<C>& released) {
+    using Real = RealOf<C>;
+    // This margin is well above the solve's error, and well below the weight of one cell of liquid.
+    cling.suction += step.pascals() * (0.05 * length(step.kick) + 1e-3 * step.speed + 1e-10);
+    // A flow that merely falls from a wall seldom has a ½ ρ u² above the weight of four cells.
+    const double reattach_at = cling.suction + 4 * step.pascals() * length(step.kick);
+    backend.template for_cells<Real>(
+        "pressure", pressure.bricks(),
+        UpdateReleased<C>{walls, pressure.faces(), level_set.data(), pascals.data(), velocity.in(),
+                          pressure.solver().sealed().regions(), cling,
+                          static_cast<Real>(step.density), static_cast<Real>(reattach_at),
+                          released.data()});
+}
+
+} // namespace undine::detail

@@ -1,0 +1,103 @@
+// Fills emitters with particles at the start.
+//
+// Every cell has its own fixed set of candidate points, and the first emitter that holds a point
+// takes it. So overlapping emitters unite, and the result does not depend on the bricks.
+#pragma once
+
+#include <undine/geometry/shapes/hull.hpp>
+#include <undine/stages/sources/seed_pattern.hpp>
+#include <undine/stages/sources/spawner.hpp>
+
+namespace undine::detail {
+
+/// An emitter that is filled at the start.
+struct Source {
+    Shape shape;
+    Vector velocity{};
+    int index = 0; ///< The index among the scene's emitters.
+};
+
+/// A generator for the `ParticleSpawner`, with an item for each cell of some bricks.
+template <class C> struct CellFiller {
+    const BrickKey* brick_keys;
+    const Source* sources;
+    int source_count;
+    Solids solids;
+    SeedPattern pattern;
+    /// The upward unit vector, by which floating hulls are kept dry, or zero to fill them.
+    Vector up;
+
+    template <class Take> UNDINE_HD void for_particles(std::size_t index, const Take& take) const {
+        constexpr double half_diagonal = 0.87;
+        const Int3 local =
+            cube_coordinates(static_cast<int>(index % C::brick_cells), C::brick_size);
+        const Int3 cell =
+            C::brick_size * coordinates_of(brick_keys[index / C::brick_cells]) + local;
+        const Vector centre = centre_of(cell);
+        int first = 0;
+        while (first < source_count && sources[first].shape.clearance(centre) > half_diagonal) {
+            ++first;
+        }
+        if (first == source_count) {
+            return;
+        }
+        const bool whole = sources[first].shape.clearance(centre) < -half_diagonal;
+        const bool clear = solids.clearance(centre) > half_diagonal;
+        const RandomKey key = pattern.key_of_cell(cell);
+        for (int i = 0; i < pattern.count(); ++i) {
+            const Vector within = pattern.point(key, i);
+            const Vector at = convert<double>(cell) + within;
+            int source = first;
+            while (source < source_count &&
+                   (((!whole || source > first) && sources[source].shape.distance(at) >= 0) ||
+                    is_in_dry_hull(solids, sources[source].shape, up, at))) {
+                ++source;
+            }
+            const Vector room = solids.grid.extent - at;
+            if (source < source_count && min(room[0], min(room[1], room[2])) > least_gap &&
+                (clear || solids.distance(at) > 2 * least_gap)) {
+                take(at, sources[source].velocity, sources[source].index);
+            }
+        }
+    }
+};
+
+/// The bricks that sources may fill, found by bisecting the domain so that empty space is skipped.
+inline std::vector<BrickKey> bricks_to_fill(const std::vector<Shape>& sources, const Solids& solids,
+                                            int brick_size) {
+    struct Block {
+        Int3 low;
+        Int3 high;
+    };
+    const auto bricks_along = [&](int axis) {
+        return (solids.grid.cells[axis] + brick_size - 1) / brick_size;
+    };
+    std::vector<Block> blocks{{{}, {bricks_along(0), bricks_along(1), bricks_along(2)}}};
+    std::vector<BrickKey> keys;
+    while (!blocks.empty()) {
+        const Block block = blocks.back();
+        blocks.pop_back();
+        const Int3 size = block.high - block.low;
+        const Vector low = convert<double>(brick_size * block.low);
+        const Vector high = convert<double>(brick_size * block.high);
+        const Vector centre = 0.5 * (low + high);
+        const double radius = length(high - centre);
+        const bool wanted = std::ranges::any_of(sources, [&](const Shape& source) {
+            return source.overlaps_bounds(low, high) && source.clearance(centre) < radius;
+        });
+        if (!wanted || solids.clearance(centre) < -radius) {
+            continue;
+        }
+        const auto axis = static_cast<int>(std::ranges::max_element(size) - size.begin());
+        if (size[axis] == 1) {
+            keys.push_back(key_of(block.low));
+        } else {
+            blocks.push_back({block.low, block.high - along(axis, size[axis] - size[axis] / 2)});
+            blocks.push_back({block.low + along(axis, size[axis] / 2), block.high});
+        }
+    }
+    std::ranges::sort(keys);
+    return keys;
+}
+
+} // namespace undine::detail

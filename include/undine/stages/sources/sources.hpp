@@ -1,0 +1,335 @@
+// Runs a scene's emitters and outflows through time, and counts the particles that they add and
+// remove.
+#pragma once
+
+#include <undine/objects/colliders.hpp>
+#include <undine/stages/sources/fill.hpp>
+#include <undine/stages/sources/inflow_boundary.hpp>
+
+namespace undine::detail {
+
+/// The numbers of particles that were added and removed in one substep.
+struct ParticleLedger {
+    std::size_t emitted = 0;
+    std::size_t drained = 0;
+    std::size_t lost = 0;
+};
+
+/// The share of a span in which an object is on.
+template <class Timed> double share_on(const Timed& object, const Span& span) {
+    const double start = object.start.value_or(-far_away);
+    const double stop = object.stop.value_or(far_away);
+    if (span.to == span.from) {
+        return start <= span.from && span.from < stop ? 1 : 0;
+    }
+    const double share =
+        (std::min(span.to, stop) - std::max(span.from, start)) / (span.to - span.from);
+    return share > 1e-9 ? share : 0;
+}
+
+/// The unit vector against gravity, or zero without gravity.
+inline Vector up_of(const Vector& gravity) {
+    return (-1 / std::max(length(gravity), 1e-300)) * gravity;
+}
+
+inline bool fills_at_start(const Emitter& emitter) {
+    return emitter.start.value_or(0) <= 0 && emitter.stop.value_or(1) > 0 && !emitter.rate;
+}
+
+/// The key of an object's saved state. It uses the object's name if there is one, so that the state
+/// survives a change to the list.
+inline std::string state_name(const std::string& list, const Object& object, std::size_t index) {
+    return object.name.empty() ? element_path(list, index) : list + "." + object.name;
+}
+
+template <class C> class Sources {
+public:
+    /// The scene must outlive this object.
+    explicit Sources(const Scene& scene)
+        : scene_(&scene), grid_(grid_of(scene.domain)),
+          emitters_(animated_objects_of(scene, scene.emitter, "emitter"), "emit"),
+          outflows_(animated_objects_of(scene, scene.outflow, "outflow"), "emit"), spawner_(scene),
+          states_(scene.emitter.size()),
+          // Only a full jitter samples a nozzle's area without bias.
+          pattern_(ParticleSettings{scene.particles.per_cell, scene.particles.seed, 1}),
+          idle_(scene.outflow.empty() &&
+                std::ranges::all_of(scene.emitter, [](const Emitter& emitter) {
+                    return emitter.mode == EmitterMode::fill && fills_at_start(emitter);
+                })) {}
+
+    void place(BackendOf<C>& backend, double time) {
+        emitters_.place(backend, time);
+        outflows_.place(backend, time);
+    }
+
+    /// Adds the liquid of time 0, and says which emitters gave any. The two `Solids` are the
+    /// same, in host and in backend memory.
+    std::vector<int> fill(BackendOf<C>& backend, const Solids& host_solids, const Solids& solids,
+                          ParticleStore<C>& particles) {
+        std::vector<Source> sources;
+        std::vector<Shape> on_host;
+        for (std::size_t i = 0; i < states_.size(); ++i) {
+            if (fills_at_start(scene_->emitter[i])) {
+                states_[i].opened = 1;
+                sources.push_back({emitters_.now(i),
+                                   scene_->emitter[i].velocity.at(0) + inherited_at_start(i),
+                                   static_cast<int>(i)});
+                on_host.push_back(emitters_.objects()[i]->shapes_at(0)[0].shape);
+            }
+        }
+        Array<C, BrickKey> keys;
+        Array<C, Source> uploaded;
+        keys.upload(bricks_to_fill(on_host, host_solids, C::brick_size));
+        uploaded.upload(sources);
+        spawner_.add(backend,
+                     CellFiller<C>{keys.data(), uploaded.data(), static_cast<int>(sources.size()),
+                                   solids, SeedPattern(scene_->particles), up_at(0)},
+                     keys.size() * C::brick_cells, particles);
+        return spawner_.sources_used();
+    }
+
+    void plan(BackendOf<C>& backend, const Span& span) {
+        blocked_.assign(states_.size(), false);
+        if (!idle_) {
+            emitters_.plan(backend, span.from, span.to, span.speed_per_cell(grid_));
+            outflows_.plan(backend, span.from, span.to, span.speed_per_cell(grid_));
+        }
+    }
+
+    /// The inflows that are on during a span and are not blocked. Call it after `plan`.
+    [[nodiscard]] std::vector<OpenInflow> open_inflows(const Span& span) const {
+        std::vector<OpenInflow> open;
+        for (std::size_t i = 0; i < states_.size(); ++i) {
+            const Emitter& emitter = scene_->emitter[i];
+            const double share = share_on(emitter, span);
+            if (emitter.mode == EmitterMode::inflow && share > 0 && !is_shut(i)) {
+                open.push_back({posed_emitter(i, span), share, {}});
+                if (emitter.rate) {
+                    open.back().rate =
+                        mean_rate(emitter, *emitter.rate, span) / std::pow(grid_.cell_size, 2);
+                }
+            }
+        }
+        return open;
+    }
+
+    /// Shuts an inflow for this substep, because its liquid has nowhere to go. It then stays shut
+    /// for `blocked_substeps` more, or every chance gap in the full vessel would restart it.
+    void block(const OpenInflow& inflow) { blocked_[inflow.emitter.source] = true; }
+
+    /// Emits and drains the particles of one substep. Call it between `find_particle_bricks` and
+    /// the sort. `level_set` and `bricks` are those of the substep's start.
+    ParticleLedger exchange(BackendOf<C>& backend, const Span& span, const Contacts& contacts,
+                            const RealOf<C>* level_set, const BrickIndex& bricks,
+                            ParticleStore<C>& particles, std::vector<Event>& events) {
+        ParticleLedger ledger;
+        if (!idle_ && span.dt > 0) {
+            for (std::size_t i = 0; i < states_.size(); ++i) {
+                const Emitter& emitter = scene_->emitter[i];
+                const bool was_shut = is_shut(i);
+                states_[i].wait = blocked_[i] ? blocked_substeps
+                                              : std::max<std::uint64_t>(states_[i].wait, 1) - 1;
+                if (was_shut && share_on(emitter, span) > 0) {
+                    events.push_back(
+                        {"inflow_blocked",
+                         label_of("emitter", i, emitter.name) +
+                             " gives less than it should: the vessel that it feeds is full"});
+                } else if (share_on(emitter, span) > 0 &&
+                           (emitter.mode == EmitterMode::inflow || states_[i].opened == 0)) {
+                    const std::size_t given = emitter.rate
+                                                  ? emit_by_rate(backend, i, *emitter.rate, span,
+                                                                 contacts, particles, events)
+                                                  : emit_by_flux(backend, i, span, contacts,
+                                                                 level_set, bricks, particles);
+                    ledger.emitted += given;
+                    if (given == 0 && emitter.mode == EmitterMode::fill) {
+                        events.push_back({"empty_emitter",
+                                          label_of("emitter", i, emitter.name) +
+                                              " found no room to fill: it is too thin, or lies in "
+                                              "liquid, in a collider or outside the domain"});
+                    }
+                }
+            }
+            ledger.drained = drain(backend, span, contacts, particles);
+        }
+        emitters_.commit();
+        outflows_.commit();
+        return ledger;
+    }
+
+    /// The speed of the fastest liquid that may be emitted between two times, in m/s.
+    [[nodiscard]] double top_speed(double from, double to) const {
+        double top = 0;
+        for (std::size_t i = 0; i < states_.size(); ++i) {
+            const Emitter& emitter = scene_->emitter[i];
+            if (share_on(emitter, {from, to}) > 0 &&
+                (emitter.mode == EmitterMode::inflow || states_[i].opened == 0)) {
+                top = std::max(top, peak_of(emitter.velocity, from, to));
+            }
+        }
+        return top;
+    }
+
+    template <class Visit> void visit_state(Visit& visit) {
+        for (std::size_t i = 0; i < states_.size(); ++i) {
+            const std::string name = state_name("emitter", scene_->emitter[i], i);
+            State& state = states_[i];
+            visit_on_host<C>(visit, name + ".offset", std::span(&state.offset[0], 3));
+            visit_on_host<C>(visit, name + ".owed", std::span(&state.owed, 1));
+            visit_on_host<C>(visit, name + ".tried", std::span(&state.tried, 1));
+            visit_on_host<C>(visit, name + ".opened", std::span(&state.opened, 1));
+            visit_on_host<C>(visit, name + ".wait", std::span(&state.wait, 1));
+        }
+        visit_on_host<C>(visit, "born", std::span(&spawner_.born, 1));
+    }
+
+    [[nodiscard]] ParticleSpawner<C>& spawner() { return spawner_; }
+    [[nodiscard]] const AnimatedObjects& emitters() const { return emitters_.objects(); }
+    [[nodiscard]] const AnimatedObjects& outflows() const { return outflows_.objects(); }
+
+private:
+    struct State {
+        Vector offset{};         ///< The displacement of the `FluxSampler`'s lattice, in cells.
+        double owed = 0;         ///< The part of a particle that a rate has yet to give.
+        std::uint64_t tried = 0; ///< The points of the `RateSampler`'s sequence used so far.
+        std::uint64_t opened = 0;
+        std::uint64_t wait = 0; ///< Substeps until a blocked inflow tries again.
+    };
+
+    static constexpr std::uint64_t blocked_substeps = 8;
+
+    [[nodiscard]] bool is_shut(std::size_t i) const { return blocked_[i] || states_[i].wait > 0; }
+
+    /// The mean rate in m³/s over the whole span, of which the emitter may be on for only a part.
+    static double mean_rate(const Emitter& emitter, const Animated<double>& rate,
+                            const Span& span) {
+        return share_on(emitter, span) *
+               rate.mean(std::max(span.from, emitter.start.value_or(span.from)),
+                         std::min(span.to, emitter.stop.value_or(span.to)));
+    }
+
+    /// The upward unit vector, or zero if no body floats, which spares fills the search for hulls.
+    [[nodiscard]] Vector up_at(double time) const {
+        return has_floating_body(*scene_) ? up_of(scene_->forces.gravity.at(time)) : Vector{};
+    }
+
+    [[nodiscard]] PosedEmitter posed_emitter(std::size_t i, const Span& span) const {
+        const Emitter& emitter = scene_->emitter[i];
+        return {emitters_.now(i),   emitters_.next(i),
+                emitters_.mover(i), emitter.velocity.mean(span.from, span.to),
+                emitter.inherit,    static_cast<int>(i)};
+    }
+
+    /// The velocity that the first liquid inherits from the middle of its emitter, in m/s.
+    [[nodiscard]] Vector inherited_at_start(std::size_t i) {
+        const double moment = 0.01 / scene_->time.fps;
+        const Span span{0, moment, moment * scene_->time.scale.at(0)};
+        const double inherit = scene_->emitter[i].inherit;
+        return inherit > 0 ? (inherit * span.speed_per_cell(grid_)) *
+                                 emitters_.objects()[i]->drift(0, moment)
+                           : Vector{};
+    }
+
+    std::size_t emit_by_flux(BackendOf<C>& backend, std::size_t i, const Span& span,
+                             const Contacts& contacts, const RealOf<C>* level_set,
+                             const BrickIndex& bricks, ParticleStore<C>& particles) {
+        const Emitter& emitter = scene_->emitter[i];
+        State& state = states_[i];
+        const PosedEmitter posed = posed_emitter(i, span);
+        const bool flows = emitter.mode == EmitterMode::inflow;
+        const Vector travel =
+            (flows ? share_on(emitter, span) * span.dt / grid_.cell_size : 0) * posed.velocity;
+        const double inherited =
+            flows ? emitter.inherit * span.speed_per_cell(grid_) * span.dt / grid_.cell_size : 0;
+        AnimatedObject& object = *emitters_.objects()[i];
+        state.offset = state.offset + travel +
+                       (inherited > 0 ? inherited * object.drift(span.from, span.to) : Vector{});
+
+        Bounds ends = posed.swept().within({{}, grid_.extent});
+        const bool reaches_domain = !ends.empty();
+        ends = ends.grown(inherited > 0 ? inherited * object.travel(span.from, span.to, ends) : 0);
+        ends.include(Bounds{ends.low + travel, ends.high + travel});
+        const Int3 first = reaches_domain ? cell_of(ends.low - state.offset) : Int3{};
+        const Int3 size =
+            reaches_domain ? cell_of(ends.high - state.offset) - first + Int3{1, 1, 1} : Int3{};
+        const double cells = static_cast<double>(size[0]) * size[1] * size[2];
+        require_indexable(cells);
+        const bool opening = std::exchange(state.opened, 1) == 0;
+        return spawner_.add(backend,
+                            FluxSampler<C>{posed, contacts, pattern_, state.offset, travel,
+                                           inherited, first, size, opening ? level_set : nullptr,
+                                           bricks, flows, flows ? Vector{} : up_at(span.from)},
+                            static_cast<std::size_t>(cells), particles);
+    }
+
+    std::size_t emit_by_rate(BackendOf<C>& backend, std::size_t i, const Animated<double>& rate,
+                             const Span& span, const Contacts& contacts,
+                             ParticleStore<C>& particles, std::vector<Event>& events) {
+        const Emitter& emitter = scene_->emitter[i];
+        State& state = states_[i];
+        state.owed += mean_rate(emitter, rate, span) * span.dt * scene_->particles.per_cell /
+                      std::pow(grid_.cell_size, 3);
+        require_indexable(state.owed);
+        const auto wanted = static_cast<std::size_t>(state.owed);
+        state.owed -= static_cast<double>(wanted);
+
+        const PosedEmitter posed = posed_emitter(i, span);
+        const Bounds bounds =
+            Bounds{posed.before.low, posed.before.high}.within({{}, grid_.extent});
+        // Each seed has its own stretch of the sequence.
+        const std::uint64_t start = static_cast<std::uint64_t>(scene_->particles.seed) << 32U;
+        std::size_t made = 0;
+        // Each round tries more points for each one that is missing, in case little of the box is
+        // open.
+        for (std::size_t tries = 3; made < wanted && tries < 5000 && !bounds.empty(); tries *= 4) {
+            const std::size_t items = std::min(tries * (wanted - made + 8), 4 * wanted + 1'000'000);
+            made += spawner_.add(backend,
+                                 RateSampler{posed, contacts, bounds, span.dt / grid_.cell_size,
+                                             start + state.tried},
+                                 items, particles, wanted - made);
+            state.tried += items;
+        }
+        if (made < wanted) {
+            events.push_back(
+                {"inflow_blocked",
+                 label_of("emitter", i, emitter.name) +
+                     " gives less than its rate: it lies in a collider or outside the domain"});
+        }
+        return made;
+    }
+
+    /// Returns the number of particles drained.
+    std::size_t drain(BackendOf<C>& backend, const Span& span, const Contacts& contacts,
+                      ParticleStore<C>& particles) {
+        std::vector<PosedEmitter> open_outflows;
+        for (std::size_t i = 0; i < scene_->outflow.size(); ++i) {
+            if (share_on(scene_->outflow[i], span) > 0) {
+                open_outflows.push_back({outflows_.now(i), outflows_.next(i), outflows_.mover(i)});
+            }
+        }
+        if (open_outflows.empty()) {
+            return 0;
+        }
+        open_outflows_.upload(open_outflows);
+        return backend.template total_of<AtomicSum>([&](AtomicSum* drained) {
+            backend.map(
+                "emit", particles.count(),
+                DrainParticles<C>{open_outflows_.data(), static_cast<int>(open_outflows.size()),
+                                  contacts.after(), span.dt / grid_.cell_size, particles.keys(),
+                                  particles.position().in(), particles.velocity().in(), drained});
+        });
+    }
+
+    const Scene* scene_;
+    GridSpec grid_;
+    PosedObjects<BackendOf<C>> emitters_;
+    PosedObjects<BackendOf<C>> outflows_;
+    ParticleSpawner<C> spawner_;
+    std::vector<State> states_;
+    std::vector<bool> blocked_; ///< Whether each emitter is blocked in the current substep.
+    SeedPattern pattern_;
+    bool idle_; ///< True if no particle is emitted or drained after the start.
+    Array<C, PosedEmitter> open_outflows_;
+};
+
+} // namespace undine::detail

@@ -1,0 +1,134 @@
+// Particles to grid: velocity on the faces (APIC, Jiang et al. 2015) and volume at the centres.
+//
+//   u_i = Σ w_ip (v_p + C_p (x_i − x_p)) / Σ w_ip,    V_i = V_p Σ w_ip,
+//
+// where the sums are over particles p, w is the trilinear weight, and C is the affine term, which
+// is zero without APIC. Velocities are in m/s, and lengths and volumes are in cells.
+#pragma once
+
+#include <undine/geometry/wall_policy.hpp>
+#include <undine/grid/extrapolate.hpp>
+#include <undine/particles/store.hpp>
+
+namespace undine {
+
+/// Particles that have this channel are transferred by APIC. Its nine components are the gradients
+/// of the three components of velocity, in m/s per cell.
+inline constexpr std::string_view affine_channel = "affine";
+
+} // namespace undine
+
+namespace undine::detail {
+
+template <class C> struct WallView;
+
+/// Gives the particles' contributions to the faces along one axis, or to the cell centres.
+template <class C, class Walls = WallView<C>> struct SplatParticles {
+    using Real = RealOf<C>;
+
+    Walls walls;
+    Vec3<const Real*> position;
+    Vec3<const Real*> velocity;
+    Vec3<Vec3<const Real*>> affine; ///< Null without APIC.
+
+    template <class Particles>
+    UNDINE_HD Splat<LaneOf<Particles>> operator()(int nodes, const Particles& particles) const {
+        using Lane = LaneOf<Particles>;
+        const Vec3<Lane> at = load_vector(particles, position);
+        const Lane zero = lanes<Lane>(0);
+        const Stencil<Lane> stencil = stencil_at(at, nodes, walls.limits(particles.brick()));
+        UsableCorners<Lane> usable;
+        if constexpr (HidesNodes<Walls>) {
+            if (walls.hides_nodes(particles.brick())) {
+                usable = walls.mask_corners(particles.brick(), at, stencil.base, nodes);
+            }
+        }
+        Splat<Lane> splat = flat_splat(stencil, zero, usable.hides_any, usable.keep);
+        if (nodes != cell_centres) {
+            if (affine[0][0] != nullptr) {
+                splat.slope = load_vector(particles, affine[nodes]);
+            }
+            splat.value = particles.load(velocity[nodes]) - dot(splat.slope, stencil.fraction);
+        }
+        return splat;
+    }
+};
+
+/// Divides the scattered sums by their weights, and scales the centres' weights to volumes.
+template <class Real> struct NormaliseTransfer {
+    Vec3<const Real*> weight;
+    Vec3<Real*> velocity;
+    Real particle_volume = 0;
+    Real* volume = nullptr;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        const Lane least = lanes<Lane>(1e-9);
+        UNDINE_UNROLL
+        for (int axis = 0; axis < 3; ++axis) {
+            const Lane total = site.load(weight[axis]);
+            site.store(velocity[axis],
+                       known_where(total > least, site.load(velocity[axis]) / max(total, least)));
+        }
+        if (volume != nullptr) {
+            site.store(volume, Lane(particle_volume) * site.load(volume));
+        }
+    }
+};
+
+/// Clears three fields of sums and their weights, and then scatters the kernel's values into them.
+template <class C, class Kernel>
+void scatter_three(BackendOf<C>& backend, StageName stage, const BricksOf<C>& bricks,
+                   const ParticleStore<C>& particles, const Vec3<RealOf<C>*>& sum,
+                   const Vec3<RealOf<C>*>& weight, const Kernel& kernel) {
+    using Real = RealOf<C>;
+    const std::array<ScatterTarget<Real>, 3> targets{
+        {{sum[0], weight[0]}, {sum[1], weight[1]}, {sum[2], weight[2]}}};
+    backend.template for_cells<Real>(
+        stage, bricks,
+        ClearCells<Real, 6>{{sum[0], sum[1], sum[2], weight[0], weight[1], weight[2]}});
+    backend.scatter(stage, bricks, particles.bins(), targets, kernel);
+}
+
+} // namespace undine::detail
+
+namespace undine {
+
+/// Gives each face the weighted mean velocity of the particles about it, and each cell the volume
+/// that they bring to its centre, in cells. `particle_volume` is that of one particle, in cells. A
+/// face that no particle reaches is exactly zero. The particles must be sorted, and the grid must
+/// cover them. If `weights` is given, it gets the sum of the particles' weights on each face.
+template <SolverConfig C, WallPolicy<C> Walls>
+void particles_to_grid(BackendOf<C>& backend, ScratchPool<C>& pool, const Walls& walls,
+                       const ParticleStore<C>& particles, double particle_volume,
+                       FaceFields<C>& velocity, Field<C>& volume,
+                       FaceFields<C>* weights = nullptr) {
+    using Real = RealOf<C>;
+    Lease<C, 3> own_weights = pool.template lease<3>();
+    velocity.resize(pool.size());
+    volume.resize(pool.size());
+    const Vec3<Real*> sum = velocity.out();
+    const Vec3<Real*> weight = own_weights.out();
+    detail::SplatParticles<C, Walls> splat{
+        walls, particles.position().in(), particles.velocity().in(), {}};
+    if (const Channel<C>* affine = particles.find(affine_channel)) {
+        splat.affine = {affine->in(0), affine->in(3), affine->in(6)};
+    }
+    const std::array<detail::ScatterTarget<Real>, 4> targets{
+        {{sum[0], weight[0]}, {sum[1], weight[1]}, {sum[2], weight[2]}, {nullptr, volume.data()}}};
+
+    backend.template for_cells<Real>(
+        "p2g", walls.bricks,
+        detail::ClearCells<Real, 7>{
+            {sum[0], sum[1], sum[2], weight[0], weight[1], weight[2], volume.data()}});
+    backend.scatter("p2g", walls.bricks, particles.bins(), targets, splat);
+    backend.template for_cells<Real>(
+        "p2g", walls.bricks,
+        detail::NormaliseTransfer<Real>{own_weights.in(), sum, static_cast<Real>(particle_volume),
+                                        volume.data()});
+    if (weights != nullptr) {
+        swap(*weights, own_weights);
+    }
+}
+
+} // namespace undine

@@ -1,0 +1,186 @@
+// Rasterizes the velocity of moving colliders onto the faces that they close.
+//
+// The flux through a face of aperture a is a u + (1 − a) w. This header finds w, in m/s: the
+// collider's velocity along the face's axis, times that collider's share of the closed part.
+#pragma once
+
+#include <undine/geometry/cut_cells/walls.hpp>
+#include <undine/objects/colliders.hpp>
+#include <undine/stages/liquid_fields.hpp>
+
+namespace undine::detail {
+
+/// The closed part of a face that both a moving collider and a still one cover.
+struct SharedFace {
+    int moving = -1; ///< The shape, or -1 if the face is not shared.
+    int still = 0;
+    double moving_share = 0; ///< The moving shape's share of the closed part.
+};
+
+/// Decides which collider, or which side of the domain, the closed part of a face belongs to.
+template <class C> struct ClosedFaces {
+    using Cell = CellAt<C::brick_size>;
+
+    WallView<C> walls;
+    const RealOf<C>* volume;
+    int still_count; ///< The number of shapes, at the start of the list, that never move.
+
+    /// Divides a face between a moving collider and a still one. A piston may pass through the wall
+    /// of its cylinder, and then pushes only on the bore.
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE SharedFace shared(const Cell& cell, int axis,
+                                                              double aperture) const {
+        constexpr double half_diagonal = 0.71;
+        const Solids still = walls.solids.part(0, still_count);
+        const Solids moving = walls.solids.part(still_count, walls.solids.count - still_count);
+        const Vector at = cell.point(axis);
+        if (still.count == 0 || moving.count == 0 || aperture == blocked_face || aperture == 1 ||
+            still.volume_distance(at) > half_diagonal ||
+            moving.volume_distance(at) > half_diagonal) {
+            return {};
+        }
+        const double open = max(aperture, 0.0);
+        return {still_count + moving.nearest_shape(at), still.nearest_shape(at),
+                max(open_share_of(still, cell.global(), axis) - open, 0.0) / (1 - open)};
+    }
+
+    /// The collider that closes a face: the first that the liquid beside it would meet.
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE int closing_shape(const Cell& cell, int axis) const {
+        const int below = cell.beside(axis, 0);
+        const bool from_below = volume[below] > volume[cell.index];
+        if (const WallCell* wet = walls.find(from_below ? below : cell.index);
+            wet != nullptr && wet->anchored()) {
+            const Vector anchor = anchor_point(
+                walls.solids, cell.global() - along(axis, from_below ? 1 : 0), wet->anchor);
+            if (const Hit hit = walls.solids.first_hit(
+                    anchor, cell.point(axis) + along(axis, from_below ? 1.0 : -1.0));
+                hit.found()) {
+                return hit.shape;
+            }
+        }
+        return walls.solids.nearest_shape(cell.point(axis));
+    }
+
+    /// The share of a face's closed part that belongs to colliders. A collider may pass through the
+    /// domain's walls, and the rest of the closed part belongs to those.
+    [[nodiscard]] UNDINE_HD double collider_share(const Cell& cell, int axis,
+                                                  double aperture) const {
+        const auto& limits = walls.brick_walls[cell.brick()].limits;
+        const Vector at = convert<double>(cell.local());
+        const auto size = [&](int k) {
+            return clamp(limits.wall_high[k % 3] - at[k % 3], 0.0, 1.0);
+        };
+        const double area = at[axis] > limits.wall_low[axis] && size(axis) > 0
+                                ? size(axis + 1) * size(axis + 2)
+                                : 0;
+        if (area == 1 || aperture == blocked_face) {
+            return area;
+        }
+        const double open =
+            area > 0 ? max(aperture, 0.0) : open_share_of(walls.solids, cell.global(), axis);
+        return (1 - open) / (1 - area * open);
+    }
+};
+
+template <class C> struct RasterizeWallVelocity {
+    using Cell = CellAt<C::brick_size>;
+
+    WallView<C> walls;
+    Contacts contacts;
+    const RealOf<C>* volume;
+    Vec3<const RealOf<C>*> flow;
+    Vec3<RealOf<C>*> velocity;
+
+    UNDINE_HD void operator()(const Cell& cell) const {
+        const WallCell& wall = *walls.find(cell.index);
+        const bool cut = min(wall.aperture[0], min(wall.aperture[1], wall.aperture[2])) < 1;
+        if (!walls.brick_walls[cell.brick()].near_moving_collider || wall.clearance < -wall_band ||
+            (!cut && wall.clearance > 1.5F)) {
+            return;
+        }
+        const ClosedFaces<C> closed{walls, volume, contacts.still_count};
+        const int nearest = walls.solids.nearest_shape(cell.point());
+        const Vector own = velocity_at(cell, nearest);
+        for (int axis = 0; axis < 3; ++axis) {
+            const SharedFace shared = closed.shared(cell, axis, wall.aperture[axis]);
+            int shape = shared.moving;
+            if (shape < 0) {
+                shape = wall.aperture[axis] < 1 && walls.solids.count > 1
+                            ? closed.closing_shape(cell, axis)
+                            : nearest;
+            }
+            const double speed = (shared.moving >= 0 ? shared.moving_share : 1) *
+                                 (shape == nearest ? own[axis] : velocity_at(cell, shape)[axis]);
+            velocity[axis][cell.index] = static_cast<RealOf<C>>(
+                speed != 0 ? speed * closed.collider_share(cell, axis, wall.aperture[axis]) : 0);
+        }
+    }
+
+    /// The wall velocity for a cell's three low faces. In a rigid motion no component varies along
+    /// its own axis, so the value at the centre serves each face.
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Vector velocity_at(const Cell& cell, int shape) const {
+        const Vector whole = contacts.velocity_of(shape, cell.point());
+        const Solids own = walls.solids.part(shape, 1);
+        if (dot(whole, whole) == 0 || has_backed_face(cell)) {
+            return whole;
+        }
+        const Nearby nearby = own.nearby(cell.point());
+        if (nearby.distance > 2 ||
+            own.distance(cell.point() - (nearby.distance + 1) * nearby.normal) < 0.02) {
+            return whole;
+        }
+        // The pressure solve sees a thin wall with liquid on both sides as a staircase, whose steps
+        // would act as paddles if they slid along the wall. So they slide only as fast as the
+        // liquid does.
+        const Vector& normal = nearby.normal;
+        const Vector sliding = whole - dot(whole, normal) * normal;
+        const double followed = dot(flow_about(cell), sliding) / max(dot(sliding, sliding), 1e-30);
+        return whole - (1 - clamp(followed, 0.0, 1.0)) * sliding;
+    }
+
+    [[nodiscard]] UNDINE_HD bool has_backed_face(const Cell& cell) const {
+        bool found = walls.find(cell.index)->is_backed();
+        for (int axis = 0; axis < 3; ++axis) {
+            const WallCell* below = walls.find(cell.beside(axis, 0));
+            found = found || (below != nullptr && below->is_backed());
+        }
+        return found;
+    }
+
+    [[nodiscard]] UNDINE_HD Vector flow_about(const Cell& cell) const {
+        Vector mean{};
+        for (int axis = 0; axis < 3; ++axis) {
+            int known = 0;
+            for (int side = 0; side < 7; ++side) {
+                const double value =
+                    flow[axis][side < 6 ? cell.beside(side / 2, side % 2) : cell.index];
+                mean[axis] += value;
+                known += value != 0 ? 1 : 0;
+            }
+            mean[axis] /= max(known, 1);
+        }
+        return mean;
+    }
+};
+
+template <class C> class WallMotion {
+public:
+    /// Returns the wall velocity on faces, in m/s, or null if no collider moves.
+    Vec3<const RealOf<C>*> rasterize(BackendOf<C>& backend, const Walls<C>& walls,
+                                     const Contacts& contacts, const LiquidFields<C>& liquid) {
+        if (contacts.movers == nullptr) {
+            return {};
+        }
+        velocity_.resize(liquid.volume.size());
+        backend.template for_cells<RealOf<C>>("walls", walls.view().bricks,
+                                              ClearCells<RealOf<C>, 3>{velocity_.out()});
+        for_each_cell(backend, "walls", walls.near_bricks(),
+                      RasterizeWallVelocity<C>{walls.view(), contacts, liquid.volume.data(),
+                                               liquid.transferred.in(), velocity_.out()});
+        return velocity_.in();
+    }
+
+private:
+    FaceFields<C> velocity_;
+};
+
+} // namespace undine::detail
