@@ -46,7 +46,7 @@ public:
 
     /// Activates every brick of the domain. Throws a `UsageError` if that would reach 2³¹ cells.
     void activate_all(BackendOf<C>& backend) {
-        if (range_.count() >= std::numeric_limits<int>::max() / C::brick_cells) {
+        if ((range_.count() + 1) * C::brick_cells > std::numeric_limits<int>::max()) {
             throw UsageError("a grid can have at most 2^31 active cells");
         }
         std::vector<detail::BrickKey> all(static_cast<std::size_t>(range_.count()));

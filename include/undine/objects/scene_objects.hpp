@@ -25,19 +25,17 @@ UNDINE_SHARED std::vector<PoseKeyframe> keyframes_toward(const Object& object, d
                                                          const Matrix& matrix, double seconds);
 
 #if defined(UNDINE_DEFINE_SHARED)
-// NOLINTNEXTLINE(misc-definitions-in-headers)
+// NOLINTBEGIN(misc-definitions-in-headers)
 UNDINE_SHARED std::unique_ptr<AnimatedObject>
 animated_object_of(const Object& object, const Role& role, const GridSpec& grid, double fps) {
     return std::make_unique<KeyframedObject>(object, role, grid, fps);
 }
 
-// NOLINTNEXTLINE(misc-definitions-in-headers)
 UNDINE_SHARED std::unique_ptr<FloatingBodies> floating_bodies_of(const Scene& scene,
                                                                  const AnimatedObjects& colliders) {
     return std::make_unique<RigidCoupling>(scene, colliders);
 }
 
-// NOLINTNEXTLINE(misc-definitions-in-headers)
 UNDINE_SHARED std::vector<PoseKeyframe> keyframes_toward(const Object& object, double now,
                                                          const Matrix& matrix, double seconds) {
     const Placement from = placement_at(object, now);
@@ -48,6 +46,7 @@ UNDINE_SHARED std::vector<PoseKeyframe> keyframes_toward(const Object& object, d
     return last.time > now ? std::vector{{.time = now, .matrix = matrix_of(from.map())}, last}
                            : std::vector{last};
 }
+// NOLINTEND(misc-definitions-in-headers)
 #endif
 
 /// Creates an `AnimatedObject` for each entry of a list such as "emitter". The scene must be valid.

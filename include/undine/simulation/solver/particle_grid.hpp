@@ -68,10 +68,11 @@ template <class C> struct ParticleGrid {
     /// A box around the occupied bricks, in cells.
     [[nodiscard]] Bounds liquid_bounds() const {
         const ParticleBounds& all = active.bounds();
-        return Bounds{convert<double>(C::brick_size * all.lowest_brick()),
-                      convert<double>(C::brick_size * (all.highest_brick() + Int3{1, 1, 1}))}
-            .grown(1)
-            .within({{}, bricks.spec().extent});
+        const Bounds occupied{
+            convert<double>(C::brick_size * all.lowest_brick()),
+            convert<double>(C::brick_size * (all.highest_brick() + Int3{1, 1, 1}))};
+        const Bounds domain{Vector{0, 0, 0}, bricks.spec().extent};
+        return occupied.grown(1).within(domain);
     }
 
     /// Cells along the longest side of the box round the occupied bricks.
