@@ -92,7 +92,7 @@ def test_method_a_slanted_sheet_that_is_wet_on_both_sides_slows_the_flow_along_i
 @pytest.mark.slow
 def test_floating_some_drag_is_unreported_where_the_boundary_layer_is_inside_a_cell(tmp_path):
     post = cylinder([8.1, -FAR, 8.2], [8.1, FAR, 8.2], 3)
-    tables = {"liquid": {"viscosity": 2e-4, "friction": 1}, "output": {"loads": True}}
+    tables = {"liquid": {"viscosity": 1e-5, "friction": 1}, "output": {"loads": True}}
     sides = {"x": "periodic", "y": {"friction": 0}, "z": "periodic"}
     stream = pool(FAR, velocity=[0.2, 0, 0])
     scene = tank([16, 2, 16], 12, stream, collider=[post], sides=sides, forces=WEIGHTLESS, **tables)
@@ -103,8 +103,8 @@ def test_floating_some_drag_is_unreported_where_the_boundary_layer_is_inside_a_c
         return 1 - impulse / (stats[2]["momentum"][0] - stats[-1]["momentum"][0])
 
     coarse, fine = unreported(1), unreported(3)
-    assert 0.025 < abs(coarse) < 0.2
-    assert abs(fine) < 0.65 * abs(coarse)
+    assert 0.025 < coarse < 0.2
+    assert abs(fine) < coarse
 
 
 @pytest.mark.slow

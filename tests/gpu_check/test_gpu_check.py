@@ -10,8 +10,8 @@ import pytest
 PROGRAM = Path(os.environ["UNDINE"]).with_name("emulated_gpu_check")
 SMALL = ["--resolution", "16", "--frames", "1"]
 # The kernel that hands particles to their bricks, in float only.
-KERNEL = "FindHomesINS0_6ConfigIf"
-KERNEL_LINE = r"(?m)^  in stage sort, kernel ParticlesProgram<float, FindHomes<"
+KERNEL = "FindParticleBricksINS0_6ConfigIf"
+KERNEL_LINE = r"(?m)^  in stage sort, kernel ParticlesProgram<float, FindParticleBricks<"
 
 
 @pytest.fixture(autouse=True)
@@ -158,4 +158,4 @@ def test_a_timing_fails_if_the_liquid_does_not_move():
 @pytest.mark.slow
 def test_a_sound_device_passes_every_parity_case():
     output = check("--parity-only", "--timeout", "1800", "--total-time", "3000")
-    assert "27 of 27 cases passed" in output
+    assert "28 of 28 cases passed" in output

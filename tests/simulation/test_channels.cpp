@@ -43,6 +43,7 @@ TEMPLATE_TEST_CASE("a host's channel stays with its particles", "[host]", Cpu, E
     }
     CHECK(std::ranges::max(sim.copy_channel("first_height", 0)) == 0);
     CHECK(sim.particles().channels.at("first_height")[1].size() == heights.size());
+    CHECK_THROWS_AS(sim.particles().channels.at("first_hight"), UsageError);
 }
 
 TEST_CASE("a host's channel survives saving and changes, and changes no liquid", "[host]") {

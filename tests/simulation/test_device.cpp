@@ -198,8 +198,9 @@ TEST_CASE("an error in the middle of a substep is never built upon", "[routes]")
     const FreshDevice fresh;
     Simulation<float, EmulatedGpu> sim{small_dam()};
     device().allows = [](std::string_view program) {
-        return program.find("FindHomes") == std::string_view::npos ? true
-                                                                   : throw BackendError("lost");
+        return program.find("FindParticleBricks") == std::string_view::npos
+                   ? true
+                   : throw BackendError("lost");
     };
     CHECK_THROWS_AS(sim.advance_frame(), BackendError);
     device().allows = {};

@@ -33,6 +33,25 @@ template <class C> struct Weir : BoxWallView<C> {
     }
 };
 
+/// A solid that fills the cells below 4 along `axis`, and liquid up to 12. Along x it is a piston,
+/// which moves at 1 m/s.
+struct LayOutSlab {
+    int axis;
+    Vec3<const double*> in_domain;
+    Vec3<double*> aperture;
+    double* wall_speed;
+    double* level_set;
+
+    void operator()(const CellAt<8>& cell) const {
+        for (int face = 0; face < 3; ++face) {
+            const bool is_open = cell.global()[axis] >= (face == axis ? 5 : 4);
+            aperture[face][cell.index] = is_open ? in_domain[face][cell.index] : 0;
+        }
+        wall_speed[cell.index] = axis == 0 && cell.global()[0] <= 4 ? 1 : 0;
+        level_set[cell.index] = cell.point()[axis] - 12;
+    }
+};
+
 static_assert(WallPolicy<Weir<Config<float, Cpu>>, Config<float, Cpu>>);
 static_assert(!WallPolicy<GridSpec, Config<float, Cpu>>);
 
@@ -120,4 +139,59 @@ TEST_CASE("a wall policy of one's own confines the particles", "[blocks]") {
     confined.advance<Weir<C>>(30);
     CHECK(unconfined.front() > 13);
     CHECK(confined.front() == Approx(11));
+}
+
+TEST_CASE("an obstacle pushes liquid, and lets it slide", "[blocks]") {
+    using C = Config<double, Cpu>;
+    const int axis = GENERATE(0, 2);
+    GridSpec spec = walled_box({16, 8, 16}, 1);
+    spec.sides[1] = {SideKind::periodic, SideKind::periodic};
+    Cpu backend;
+    BrickGrid<C> grid(spec);
+    grid.activate_all(backend);
+    BoxWalls<C> walls;
+    walls.update(backend, grid);
+    auto aperture = grid.make_fields<3>();
+    auto wall_velocity = grid.make_fields<3>();
+    auto velocity = grid.make_fields<3>();
+    auto level_set = grid.make_fields();
+    for_each_cell(backend, "test", grid.bricks(),
+                  LayOutSlab{axis, walls.aperture().in(), aperture.out(), wall_velocity[0].data(),
+                             level_set[0].data()});
+    std::vector<double> drift(grid.field_size(), 0.5);
+    std::fill_n(drift.begin(), C::brick_cells, 0);
+    velocity[1].upload(drift);
+    REQUIRE(PressureProjection<C>{}
+                .project(backend, grid, aperture, level_set[0], velocity, {.limits = {1e-8}},
+                         &wall_velocity)
+                .converged());
+    const auto at = [](int x, int z) { return x + 16 * (4 + 8 * z); };
+    CHECK(grid.download_dense(velocity[0])[at(8, 8)] == Approx(axis == 0 ? 1 : 0).margin(1e-6));
+    // Particles beside the solid sample the faces just inside it.
+    CHECK(grid.download_dense(velocity[1])[axis == 0 ? at(3, 8) : at(8, 3)] == Approx(0.5));
+}
+
+TEST_CASE("building blocks that are used out of order say so", "[blocks]") {
+    using C = Config<double, Cpu>;
+    Flip<C> flip(6, false);
+    auto velocity = flip.grid.make_fields<3>();
+    auto cells = flip.grid.make_fields();
+    CHECK_THROWS_AS(particles_to_grid(flip.backend, flip.grid.scratch(), flip.walls.view(),
+                                      flip.particles, 0.125, velocity, cells[0]),
+                    UsageError);
+    CHECK_THROWS_AS(
+        flip.projection.project(flip.backend, flip.grid, flip.walls.aperture(), cells[0], velocity),
+        UsageError);
+
+    PoissonSolver<C> solver;
+    CHECK_THROWS_AS(solver.solve(flip.backend, {"test", &cells, &cells, {}}), UsageError);
+    CHECK_THROWS_AS(solver.set_up(flip.backend, "test", flip.grid.topology(), {}), UsageError);
+
+    CHECK_THROWS_AS(flip.particles.add_channel("velocity", 3), UsageError);
+    CHECK_THROWS_AS(flip.particles.add_channel("age", 0), UsageError);
+    CHECK_THROWS_AS(flip.particles.add_channel(std::string(affine_channel), 3), UsageError);
+    CHECK_THROWS_AS(BrickGrid<C>(walled_box({8, 8, 8}, -1)), UsageError);
+
+    append_particles(flip.tank, std::vector<Vector>{{0.1, 0.02, 0.05}}, flip.particles);
+    CHECK_THROWS_AS(flip.advance(1), UsageError);
 }

@@ -33,8 +33,12 @@ template <SolverConfig C> class BrickGrid {
 public:
     using Real = RealOf<C>;
 
-    /// Throws a `UsageError` unless each periodic axis is a whole number of bricks long.
+    /// Throws a `UsageError` unless the cells have a size, and each periodic axis is a whole number
+    /// of bricks long.
     explicit BrickGrid(const GridSpec& spec) : spec_(spec), range_(spec, C::brick_size) {
+        if (!(spec.cell_size > 0)) {
+            throw UsageError("a grid's cell size must be positive");
+        }
         for (int axis = 0; axis < 3; ++axis) {
             if (spec.cells[axis] < 1 ||
                 (spec.periodic(axis) && spec.cells[axis] % C::brick_size != 0)) {

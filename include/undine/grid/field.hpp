@@ -1,6 +1,7 @@
 // Values on cells and on faces. A cell owns the three faces on its low sides.
 #pragma once
 
+#include <undine/core/error.hpp>
 #include <undine/grid/topology.hpp>
 
 namespace undine {
@@ -162,5 +163,18 @@ void for_each_cell(Backend& backend, StageName stage, const Bricks<N>& bricks,
     backend.map(stage, std::size_t{Bricks<N>::cells} * bricks.count,
                 detail::EachCell<N, Kernel>{bricks, kernel});
 }
+
+namespace detail {
+
+/// Throws a `UsageError` about `what` unless `size` is that of a field on `bricks`, which must be
+/// all the active ones.
+template <int N>
+void require_field_size(std::size_t size, const Bricks<N>& bricks, const char* what) {
+    if (size != (std::size_t{1} + bricks.count) * Bricks<N>::cells) {
+        throw UsageError(std::string(what) + " must be made anew after the grid's bricks change");
+    }
+}
+
+} // namespace detail
 
 } // namespace undine

@@ -72,6 +72,9 @@ public:
     /// changes. `topology` must outlive every solve, unchanged.
     void set_up(BackendOf<C>& backend, StageName stage, const Topology<C>& topology,
                 const PoissonSetUp& options) {
+        if (matrix_.dirichlet.size() < topology.field_size()) {
+            throw UsageError("resize the matrix to the grid's field_size before set_up");
+        }
         topology_ = &topology;
         options_ = options;
         matrix_.finish(backend, stage, topology.bricks());
@@ -103,6 +106,10 @@ public:
     template <LinearOperator<Values> Approximation>
     [[nodiscard]] SolveResult solve_with(Approximation& preconditioner, BackendOf<C>& backend,
                                          const PoissonProblem<C>& problem) {
+        if (topology_ == nullptr ||
+            std::min((*problem.b)[0].size(), (*problem.x)[0].size()) < topology_->field_size()) {
+            throw UsageError("call set_up before solve, and make both vectors on the same bricks");
+        }
         sealed_.remove_means(backend, problem.stage, (*problem.b)[0]);
         // A mean in the first guess would add nothing but rounding.
         sealed_.remove_means(backend, problem.stage, (*problem.x)[0]);

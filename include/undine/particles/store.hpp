@@ -8,6 +8,10 @@
 
 namespace undine {
 
+/// Particles that have this channel are transferred by APIC. Its nine components are the gradients
+/// of the three components of velocity, in m/s per cell.
+inline constexpr std::string_view affine_channel = "affine";
+
 /// One named attribute of the particles, with an array for each of its components.
 template <class C> struct Channel {
     std::string name;
@@ -76,8 +80,13 @@ public:
     }
 
     /// Adds a channel of zeros, which `sort` and `visit_state` then include. The reference stays
-    /// valid as more channels are added.
+    /// valid as more channels are added. Throws a `UsageError` if the name is taken.
     Channel<C>& add_channel(std::string name, int components) {
+        if (find(name) != nullptr || components < 1 ||
+            (name == affine_channel && components != 9)) {
+            throw UsageError("the channel " + name + " needs a new name, and " +
+                             (name == affine_channel ? "nine components" : "a component"));
+        }
         Channel<C>& channel = channels_.emplace_back(Channel<C>{std::move(name), {}});
         for (int k = 0; k < components; ++k) {
             channel.components.emplace_back(count_);
@@ -106,6 +115,8 @@ public:
 
     /// The number of particles, including any that are not yet sorted.
     [[nodiscard]] std::size_t count() const { return count_; }
+    /// Whether no particles have been added since the last `sort`.
+    [[nodiscard]] bool is_sorted() const { return is_sorted_; }
     /// The result of the last `sort`: each bin's key and range, and the permutation.
     [[nodiscard]] const detail::Groups<BackendOf<C>>& groups() const { return groups_; }
     /// A view of the bins, for particle launches. It is valid from `locate_bins` until the next
@@ -118,6 +129,7 @@ public:
     /// `sort`.
     void extend(std::size_t more) {
         count_ += more;
+        is_sorted_ = is_sorted_ && more == 0;
         keys_.resize_keeping(count_);
         for (Channel<C>& channel : channels_) {
             for (auto& component : channel.components) {
@@ -147,6 +159,7 @@ public:
     void sort(BackendOf<C>& backend, StageName stage) {
         backend.group(stage, keys_.data(), count_, groups_);
         count_ = groups_.order.size();
+        is_sorted_ = true;
         // The positions are read next, so they come last.
         for (auto channel = channels_.rbegin(); channel != channels_.rend(); ++channel) {
             for (auto& component : channel->components) {
@@ -182,6 +195,7 @@ public:
 private:
     std::deque<Channel<C>> channels_;
     std::size_t count_ = 0;
+    bool is_sorted_ = true;
     detail::Groups<BackendOf<C>> groups_;
     Array<C, int> bin_bricks_;
     Array<C, detail::BrickKey> keys_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <undine/backend/backend.hpp>
+#include <undine/core/error.hpp>
 
 #include <algorithm>
 #include <map>
@@ -36,7 +37,15 @@ struct BrickLayout {
 
 /// For each channel that `Simulation::add_channel` has added, its components by particle.
 template <class Value>
-using ChannelSpans = std::map<std::string, std::vector<std::span<Value>>, std::less<>>;
+struct ChannelSpans : std::map<std::string, std::vector<std::span<Value>>, std::less<>> {
+    [[nodiscard]] const std::vector<std::span<Value>>& at(const std::string& name) const {
+        const auto found = this->find(name);
+        if (found == this->end()) {
+            throw UsageError("no channel " + name + " has been added");
+        }
+        return found->second;
+    }
+};
 
 /// Particles are sorted by brick, and their order changes from step to step. Brick b holds those
 /// from starts[b] up to starts[b + 1].

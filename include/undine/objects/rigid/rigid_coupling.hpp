@@ -59,6 +59,7 @@ public:
         kick_ = to_eigen(kicks.gravity);
         tries_ = 0;
         overshoots_ = 0;
+        coasts_ = false;
         secants_.clear();
         double kick = length(kicks.gravity);
 
@@ -88,7 +89,8 @@ public:
         }
         tolerance_ = 0.02 * kick + 0.002 * std::max(speed, top_speed()) + 1e-9;
         contacts_.find(bodies_, *colliders_, grid_, span, kick);
-        set_trial_motion(corrected(residual()).motion);
+        predicted_ = corrected(residual()).motion;
+        set_trial_motion(predicted_);
     }
 
     std::vector<Vector> gains() override {
@@ -106,8 +108,16 @@ public:
             part(load_, k) = wrench_of(loads[bodies_[k].index()]);
             follow_wetness(k);
         }
-        contacts_.constrain_volumes(chambers, bodies_, motion_);
         const Eigen::VectorXd now = residual();
+        if (!now.allFinite()) {
+            throw SolveError("the load on a floating body is not finite; "
+                             "try double precision, or more numerics.substeps");
+        }
+        if (coasts_) {
+            pending_momentum_.setZero();
+            return true;
+        }
+        contacts_.constrain_volumes(chambers, bodies_, motion_);
         const Verdict verdict = tries_++ > 0 ? judge_last_step(now) : Verdict::keep;
         const RigidContacts::Allowed next = corrected(now);
         const Eigen::VectorXd step = next.motion - motion_;
@@ -125,11 +135,6 @@ public:
             set_trial_motion(corrected(last_residual_).motion);
             return false;
         }
-        // The limit is a hundred times the top speed plus a thousand times gravity's kick.
-        if (!now.allFinite() || (!settled && top_speed_of(motion_) > 5e4 * tolerance_)) {
-            throw SolveError("the motion of the floating bodies ran away from the liquid's; "
-                             "try double precision, or more numerics.substeps");
-        }
         if (!settled) {
             events.push_back({"bodies_unsettled",
                               text("after ", most_tries, " solves, floating bodies are still ",
@@ -138,6 +143,13 @@ public:
         if (contacts_.deepest() > 1) {
             events.push_back({"body_overlap", text("a floating body is ", contacts_.deepest(),
                                                    " cells inside a wall or another collider")});
+        }
+        // Bodies that overlap can have loads that no motion balances, and the iteration then
+        // diverges. The limit is about the top speed plus ten times gravity's kick.
+        if (!settled && top_speed_of(next.motion - predicted_) > 500 * tolerance_) {
+            coasts_ = true;
+            set_trial_motion(predicted_);
+            return false;
         }
         if (may_yield_) {
             pass_residual_to_paste(step);
@@ -152,7 +164,7 @@ public:
     void commit(bool sliver) override {
         for (std::size_t k = 0; k < bodies_.size(); ++k) {
             RigidBody& body = bodies_[k];
-            if (!sliver) {
+            if (!sliver && !coasts_) {
                 body.added_mass() = block(mass_, k) - block(body_mass_, k);
                 body.load() = part(load_, k);
             }
@@ -416,12 +428,14 @@ private:
     double tolerance_ = 0; ///< m/s
     int tries_ = 0;
     int overshoots_ = 0;
+    bool coasts_ = false; ///< The iteration diverged, so the bodies keep the predicted motion.
     RigidContacts contacts_;
     Eigen::MatrixXd body_mass_;
     Eigen::MatrixXd inverse_body_mass_; ///< The inverse of `body_mass_`.
     Eigen::MatrixXd inverse_mass_;
-    Eigen::MatrixXd mass_;     ///< The Jacobian: the bodies' mass plus the added mass.
-    Eigen::VectorXd unloaded_; ///< The final momentum if there were no liquid and no contact.
+    Eigen::MatrixXd mass_;      ///< The Jacobian: the bodies' mass plus the added mass.
+    Eigen::VectorXd unloaded_;  ///< The final momentum if there were no liquid and no contact.
+    Eigen::VectorXd predicted_; ///< The motion that the last substep's load would give.
     Eigen::VectorXd motion_;
     Eigen::VectorXd load_;
     Eigen::VectorXd pending_momentum_;

@@ -210,6 +210,13 @@ template <class Real> struct FillCracks {
             room = max(room, select(open, site.load(capacity, side / 2, side % 2), zero));
             highest = max(highest, select(open, site.load(pressure, side / 2, side % 2), zero));
         }
+        // A crack's mouth has roomy neighbours, and is known by two opposite faces that are closed.
+        UNDINE_UNROLL
+        for (int axis = 0; axis < 3; ++axis) {
+            const Lane wider =
+                max(on_side(site, aperture, 2 * axis), on_side(site, aperture, 2 * axis + 1));
+            room = select(wider > zero, room, site.load(capacity));
+        }
         const Lane level = site.load(level_set);
         site.store(level_set, select(room < lanes<Lane>(widest) && highest > Lane(threshold),
                                      min(level, lanes<Lane>(-0.5)), level));

@@ -58,6 +58,11 @@ void grid_to_particles(BackendOf<C>& backend, const Walls& walls, const FaceFiel
                        const FaceFields<C>& velocity, const TransferParameters& parameters,
                        ParticleStore<C>& particles) {
     using Real = RealOf<C>;
+    if (!particles.is_sorted()) {
+        throw UsageError("call ActiveBricks::follow after adding particles");
+    }
+    detail::require_field_size(transferred[0].size(), walls.bricks, "the transferred velocity");
+    detail::require_field_size(velocity[0].size(), walls.bricks, "the velocity");
     detail::SampleAndAdvect<C, Walls> kernel{walls,
                                              static_cast<Real>(parameters.cells_per_speed),
                                              static_cast<Real>(parameters.flip_share),

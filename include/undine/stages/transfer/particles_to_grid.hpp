@@ -10,14 +10,6 @@
 #include <undine/grid/extrapolate.hpp>
 #include <undine/particles/store.hpp>
 
-namespace undine {
-
-/// Particles that have this channel are transferred by APIC. Its nine components are the gradients
-/// of the three components of velocity, in m/s per cell.
-inline constexpr std::string_view affine_channel = "affine";
-
-} // namespace undine
-
 namespace undine::detail {
 
 template <class C> struct WallView;
@@ -104,6 +96,7 @@ void particles_to_grid(BackendOf<C>& backend, ScratchPool<C>& pool, const Walls&
                        FaceFields<C>& velocity, Field<C>& volume,
                        FaceFields<C>* weights = nullptr) {
     using Real = RealOf<C>;
+    detail::require_field_size(pool.size(), walls.bricks, "the walls");
     Lease<C, 3> own_weights = pool.template lease<3>();
     velocity.resize(pool.size());
     volume.resize(pool.size());
