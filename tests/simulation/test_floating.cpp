@@ -127,13 +127,16 @@ TEST_CASE("a box of half water's density floats half under", "[floating]") {
 
 TEST_CASE("liquid gets under a body that stands on the floor", "[floating][slow]") {
     const bool is_light = GENERATE(false, true);
-    Floats sim{pool_with({is_light ? of_density(box<Collider>({6.3, 6.3, 0}, {17.6, 17.6, 6}), 300)
-                                   : of_density(box<Collider>({6, 6, 0}, {18, 18, 6}), 3000)})};
+    const double low = GENERATE(6.0, 6.02, 6.3, 6.6);
+    const double high = 24 - low;
+    Floats sim{pool_with(
+        {of_density(box<Collider>({low, low, 0}, {high, high, 6}), is_light ? 300 : 3000)})};
     after_frames(sim, 24);
     if (is_light) {
         CHECK(sim.stats().bodies[0].center[2] > 7 * cell);
     } else {
-        CHECK(sim.stats().loads[0].force[2] == Approx(buoyancy_of(864)).epsilon(0.05));
+        CHECK(sim.stats().loads[0].force[2] ==
+              Approx(buoyancy_of(6 * std::pow(high - low, 2))).epsilon(0.05));
         CHECK(sim.stats().max_speed < 0.15);
     }
 }

@@ -89,13 +89,24 @@ struct BlockLinks {
         const Vector to = site.anchor({});
         bool cut = solids.separates(from, to);
         // A straight line may only clip a thick collider's edge: look for a way round it.
-        for (int corner = 0; corner < 4 && cut && wall.open_share[axis] < 1; ++corner) {
+        const bool is_thick = wall.open_share[axis] < 1 || min<double>(room, wall.clearance) < 0;
+        for (int corner = 0; corner < 4 && cut && is_thick; ++corner) {
             const Vector via = solids.within_walls(
                 face_corner(site.global(), axis, corner, anchor_spread), contact_gap);
-            cut = solids.distance(via) < least_gap || solids.separates(from, via) ||
-                  solids.separates(via, to);
+            cut = solids.distance(via) < least_gap || is_hidden(solids, from, via, axis) ||
+                  is_hidden(solids, to, via, axis);
         }
         return cut;
+    }
+
+    /// Whether colliders hide `via`, on a face along `axis`, from an anchor. A crack that crosses
+    /// the face can be entered only along that axis, so a path with one bend is tried too.
+    UNDINE_HD UNDINE_NOINLINE static bool is_hidden(const Solids& solids, const Vector& anchor,
+                                                    const Vector& via, int axis) {
+        const Vector bend = via + along(axis, anchor[axis] - via[axis]);
+        return solids.separates(anchor, via) &&
+               (solids.distance(bend) < least_gap || solids.separates(anchor, bend) ||
+                solids.separates(bend, via));
     }
 };
 
