@@ -63,6 +63,16 @@ STILLS = {
         finishes={"glass": "glass"},
         tint=(0.82, 0.95, 0.98),
     ),
+    "bottle": Still(
+        scene="glugging_bottle",
+        frames=(44,),
+        overrides=("domain.voxels_per_meter=450",),
+        view=View((-0.035, 0, 0.158), 0.47, 4, 6),
+        liquid="water",
+        backdrop=(0.62, 0.58, 0.5),
+        finishes={"bottle": "glass", "glass": "glass"},
+        tint=(0.45, 0.8, 0.95),
+    ),
     "honey": Still(
         scene="coiling_honey",
         frames=(72,),

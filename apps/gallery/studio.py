@@ -173,14 +173,17 @@ def _nozzle(emitter: dict[str, Any]) -> Any:
 
 
 def _placement(thing: dict[str, Any], time: float) -> Any:
-    """Of keyframes it follows only two translations, which is all that the stills have."""
-    place = Vector(thing.get("translate", (0, 0, 0)))
-    if thing.get("keyframes"):
+    """It follows only two keyframes, of translation or about one axis, as the stills have."""
+
+    def value(key: str) -> Any:
+        if not any(key in keyframe for keyframe in thing.get("keyframes", [])):
+            return Vector(thing.get(key, (0, 0, 0)))
         first, last = thing["keyframes"]
         share = min(max((time - first["time"]) / (last["time"] - first["time"]), 0), 1)
-        place = Vector(first["translate"]).lerp(last["translate"], share)
-    turn = Euler([math.radians(angle) for angle in thing.get("rotate", (0, 0, 0))])
-    return Matrix.LocRotScale(place, turn, thing.get("scale"))
+        return Vector(first[key]).lerp(last[key], share)
+
+    turn = Euler([math.radians(angle) for angle in value("rotate")])
+    return Matrix.LocRotScale(value("translate"), turn, thing.get("scale"))
 
 
 def _add_frame(still: Still, cache: Path, frame: int, world: Any, liquid: Any) -> None:

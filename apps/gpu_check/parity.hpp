@@ -147,6 +147,33 @@ inline Scene parity_piston() {
     return scene;
 }
 
+/// A bubble, one too small for the grid, an inflow of air and a drop of oil, in a pool. A lid
+/// squeezes the air over one end of it, most of which is far from the liquid.
+inline Scene parity_air() {
+    Scene scene = parity_scene();
+    scene.time = {120, 3};
+    scene.domain.max[2] = 0.34;
+    scene.liquid = {.surface_tension = 0.07};
+    scene.materials["oil"] = {.density = 800, .surface_tension = 0.03};
+    scene.emitter.assign(5, {});
+    scene.emitter[0].sphere = Sphere{{0.1613, 0.0217, 0.0331}, 0.019};
+    scene.emitter[0].material = "oil";
+    scene.emitter[1].box = Box{{0, 0, 0}, {0.2, 0.08, 0.083}};
+    scene.emitter[2].sphere = Sphere{{0.1013, 0.0717, 0.0371}, 0.023};
+    scene.emitter[3].sphere = Sphere{{0.0213, 0.0317, 0.0251}, 0.012};
+    scene.emitter[4].sphere = Sphere{{0.1513, 0.0617, 0.0171}, 0.005};
+    scene.emitter[4].mode = EmitterMode::inflow;
+    scene.emitter[4].rate = 1e-4;
+    for (std::size_t i = 2; i < 5; ++i) {
+        scene.emitter[i].gives = Substance::air;
+    }
+    scene.collider.assign(2, {});
+    scene.collider[0].sheet = Sheet{{0.0533, -0.01, 0.0517}, {0, 0.1, 0}, {0, 0, 0.3}};
+    scene.collider[1].box = Box{{-0.01, -0.01, 0.2833}, {0.06, 0.09, 0.3133}};
+    scene.collider[1].keyframes = {{0, {}, {}, Vector{}, {}}, {1, {}, {}, Vector{0, 0, -0.1}, {}}};
+    return scene;
+}
+
 /// Between them they run every viscous stage that `parity_shot` does not.
 inline constexpr std::array thick_parity_modes{
     ViscosityMode::pro_strain_rate, ViscosityMode::stokes, ViscosityMode::weighted_implicit,

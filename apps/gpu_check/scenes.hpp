@@ -37,6 +37,7 @@ inline std::vector<NamedScene> parity_scenes() {
                                    {"floating", parity_floating(false)},
                                    {"floating_in_honey", parity_floating(true)},
                                    {"piston", parity_piston()},
+                                   {"air", parity_air()},
                                    {"retries", retried},
                                    {"host_trip", exact},
                                    {"large", large}};

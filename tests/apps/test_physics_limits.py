@@ -16,28 +16,6 @@ def refined(folder, scene, times):
     return Baked(folder, scene, "--set", f"domain.voxels_per_meter={times / CELL}")
 
 
-@pytest.mark.parametrize(("release", "least", "most"), [(True, 7, np.inf), (False, 4, 7)])
-def test_troubleshooting_a_siphon_stops_early_unless_walls_may_pull(tmp_path, release, least, most):
-    """A primed slot leads over a tank's rim. Its mouth is 8 cells under the tank's surface."""
-    solids = [
-        box(low, high)
-        for low, high in (
-            ([-9, -9, -9], [17, 19, 12]),  # The tank's floor and wall.
-            ([16, -9, -9], [19, 19, 26]),
-            ([9, -9, 15], [12, 19, 33]),  # The hood over that wall.
-            ([9, -9, 30], [26, 19, 33]),
-            ([23, -9, 4], [26, 19, 33]),
-        )
-    ]
-    water = (box([0, -9, 12], [16, 19, 23]), box([12, -9, 4], [23, 19, 30]))
-    tables = {"collider": solids, "numerics": {"pressure": {"release_from_walls": release}}}
-    baked = Baked(tmp_path, tank([32, 8, 36], 24, *water, sides={"z": ["open", "wall"]}, **tables))
-    # A siphon that ran would leave 3 cells in the tank, of the 11.
-    depth = 2 * (baked.positions()[:, 2].mean() - 12)
-    assert least < depth < most
-    assert baked.stats[-1]["lost"] < (0.001 if release else 0.003) * baked.stats[-1]["volume"]
-
-
 @pytest.mark.slow
 def test_viscosity_weighted_implicit_is_thinner_than_asked_beside_a_wall(tmp_path):
     tables = {

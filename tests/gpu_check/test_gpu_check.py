@@ -10,7 +10,7 @@ import pytest
 PROGRAM = Path(os.environ["UNDINE"]).with_name("emulated_gpu_check")
 SMALL = ["--resolution", "16", "--frames", "1"]
 # The kernel that hands particles to their bricks, in float only.
-KERNEL = "FindParticleBricksINS0_6ConfigIf"
+KERNEL = "FindParticleBricksINS_6ConfigIf"
 KERNEL_LINE = r"(?m)^  in stage sort, kernel ParticlesProgram<float, FindParticleBricks<"
 
 
@@ -38,7 +38,7 @@ def test_cases_are_listed_and_chosen():
     parity = [name for name in names if "/" in name]
     timing = ["stages", "bake", "cpu_threads"]
     assert names == ["device", *parity, *timing]
-    assert len(set(parity)) == 28
+    assert len(set(parity)) == 30
     assert check("--list", "--parity-only").split() == ["device", *parity]
     assert check("--list", "--timing-only").split() == ["device", *timing]
     assert check("--list", "floating").split() == ["floating/float", "floating/double"]

@@ -81,6 +81,10 @@ TEST_CASE("the emulated GPU agrees with the CPU on floating bodies", "[parity]")
                          false);
 }
 
+TEST_CASE("the emulated GPU agrees with the CPU on air", "[parity]") {
+    check_parity<double>(parity_air(), false);
+}
+
 TEMPLATE_TEST_CASE("it does so in both precisions, and in any order", "[parity][slow]", float,
                    double) {
     check_parity<TestType>(

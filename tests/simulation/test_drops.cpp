@@ -183,6 +183,7 @@ TEST_CASE("adhesion holds liquid to a ceiling, within its limit", "[drops]") {
     Scene scene = hanging_drop();
     scene.emitter = {box<Emitter>({0, 0, 11}, {16, 16, 13.3})};
     scene.domain.sides.x = scene.domain.sides.y = periodic;
+    scene.air.enabled = false; // The layer would lie on the air that is under it.
     scene.liquid.viscosity = 1e-4;
     scene.numerics.substeps = 4;
     CHECK(height_in_cells(scene, 10) < 8);

@@ -136,6 +136,11 @@ TEMPLATE_TEST_CASE("a break after any substep changes no byte", "[state][repeata
         scene.time.pre_roll = 0.01;
         scene.numerics.substeps = 2;
     }
+    SECTION("with air") {
+        scene = parity_air();
+        scene.time.frames = 5;
+        scene.numerics.substeps = 2;
+    }
     SECTION("with retries, and a cap on substeps") {
         scene.numerics = {};
         scene.numerics.cfl = 0.1;

@@ -184,8 +184,10 @@ TEST_CASE("liquid falls from a lid, unless walls may pull", "[walls]") {
     Scene scene = tank({16, 16, 40}, {box<Emitter>({0, 0, 32}, {16, 16, 36})});
     scene.time.fps = 200;
     scene.particles.jitter = 0;
+    scene.domain.sides.z[0].kind = SideKind::open; // The air under the liquid needs a way out.
+    scene.air.enabled = GENERATE(true, false);
     const int lid = GENERATE(0, 1, 2);
-    CAPTURE(lid);
+    CAPTURE(lid, scene.air.enabled);
     if (lid == 0) {
         scene.domain.max[2] = 36 * cell;
     } else {

@@ -34,6 +34,7 @@ public:
         add_probes();
         add_thickness();
         add_stickiness();
+        add_air();
         return std::move(scene_);
     }
 
@@ -175,6 +176,25 @@ private:
         scene_.domain.contact_angle = 180 * share();
         for (Collider& collider : scene_.collider) {
             collider.contact_angle = 180 * share();
+        }
+    }
+
+    void add_air() {
+        scene_.air = {!chance(0.15), usually(101325, {1, 1e9})};
+        if (!scene_.materials.empty() && chance(0.5)) {
+            scene_.materials["other"].interfacial_tension = usually(0.03, {0, 1e6});
+        }
+        if (!scene_.air.enabled || chance(0.7)) {
+            return;
+        }
+        Emitter& emitter = scene_.emitter.emplace_back();
+        emitter.gives = Substance::air;
+        shape(emitter, 0.2, true);
+        place(emitter, true);
+        if (chance(0.5)) {
+            emitter.mode = EmitterMode::inflow;
+            emitter.rate = std::min(
+                usually(20, {0, 1e-9, 1e6}) * std::pow(cell_ / scale_, 3) / frame_seconds_, 1e9);
         }
     }
 

@@ -125,5 +125,14 @@ void visit_on_host(Visit& visit, std::string_view name, std::span<T> values) {
     buffer.download(values.data());
 }
 
+/// The same for a list, whose length the visitor may change.
+template <class C, class Visit, class T>
+void visit_list_on_host(Visit& visit, std::string_view name, std::vector<T>& values) {
+    Array<C, T> buffer;
+    buffer.upload(values);
+    visit(name, buffer);
+    values = buffer.download();
+}
+
 } // namespace detail
 } // namespace undine

@@ -2,6 +2,8 @@
 // zero if the stage is off.
 #pragma once
 
+#include <undine/core/vec.hpp>
+
 #include <cstdint>
 
 namespace undine {
@@ -24,6 +26,21 @@ struct MemoryFigures {
 struct ContactFigures {
     std::uint64_t touching = 0; ///< Particles that a collider stopped, turned or pushed.
     std::uint64_t trapped = 0;  ///< Particles inside a moving collider that left them no room.
+};
+
+/// The pockets of air that liquid encloses, as they are now. Pressures are relative to the
+/// atmosphere's, and are zero without a pocket.
+struct AirFigures {
+    std::uint64_t pockets = 0;
+    double volume = 0;       ///< m³, of all pockets together.
+    double min_pressure = 0; ///< Pa
+    double max_pressure = 0; ///< Pa
+};
+
+/// A bubble that was too small for the grid, and has left the simulation.
+struct SmallBubble {
+    Vector position{}; ///< m
+    double volume = 0; ///< m³
 };
 
 namespace detail {

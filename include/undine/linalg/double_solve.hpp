@@ -3,6 +3,7 @@
 #pragma once
 
 #include <undine/backend/copy.hpp>
+#include <undine/linalg/pocket_coupling.hpp>
 #include <undine/linalg/stokes_solver.hpp>
 
 #if !defined(__CUDACC__)
@@ -26,6 +27,9 @@ struct DoubleSystem {
     /// right-hand side's, and last those of a `Constraint`.
     std::vector<const double*> fields{};
     std::vector<double*> x{}; ///< Receives each component of the solution.
+    /// The members of a Poisson system's `PocketCoupling`. They are empty if it has none.
+    std::span<const PocketLink> links{};
+    std::span<const double> compliance{};
 };
 
 auto fields_of_poisson(auto& matrix) {
@@ -59,16 +63,21 @@ public:
         read_inputs(fields_of_poisson(solver.matrix()));
         read_inputs({&b[0]});
         solver.set_up(backend_, stage, topology_, system_->options.pressure);
+        PocketCoupling<C> pockets;
+        copy_items(backend_, stage, system_->links.data(), system_->links.size(), pockets.links);
+        copy_items(backend_, stage, system_->compliance.data(), system_->compliance.size(),
+                   pockets.compliance);
+        pockets.finish(backend_, stage, solver.matrix());
         const auto solve = [&] {
 #if !defined(__CUDACC__)
             if constexpr (BackendOf<C>::memory_space == MemorySpace::host) {
                 if (system_->kind == SystemKind::exact_poisson) {
                     DirectSolve<C> direct(solver.bricks(), solver.matrix());
-                    return solver.solve_with(direct, backend_, {stage, &b, &x, limits});
+                    return solver.solve_with(pockets, direct, backend_, {stage, &b, &x, limits});
                 }
             }
 #endif
-            return solver.solve(backend_, {stage, &b, &x, limits});
+            return solver.solve_with(pockets, solver, backend_, {stage, &b, &x, limits});
         };
         const SolveResult result = solve();
         write_solution(x[0], 0);

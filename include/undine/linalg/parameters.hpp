@@ -23,7 +23,7 @@ struct SolveLimits {
     int max_iterations = 200;
     /// PCG recomputes the true residual b − A x after this many iterations. It must be positive.
     int refresh_interval = 25;
-    /// A reference norm. If it is less than the right-hand side's, MINRES continues to `tolerance`
+    /// A reference norm. If it is less than the right-hand side's, a solve continues to `tolerance`
     /// times this norm, as far as rounding allows.
     double scale = std::numeric_limits<double>::infinity();
 };

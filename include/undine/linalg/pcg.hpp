@@ -271,13 +271,13 @@ private:
         const auto [r_squared, x_squared, b_squared] = scalars_.read().squares;
         const double residual = std::sqrt(r_squared);
         // The floor keeps the relative residual meaningful when b is little more than rounding.
-        const double scale = std::max(std::sqrt(b_squared), 1e4 * limits.negligible);
+        const double reference = std::min(std::sqrt(b_squared), limits.scale);
+        const double scale = std::max(reference, 1e4 * limits.negligible);
         SolveResult result{SolveStatus::converged, iterations, residual,
                            scale == 0 ? 0 : residual / scale};
         if (!std::isfinite(r_squared + x_squared + b_squared)) {
             result.status = SolveStatus::not_finite;
-        } else if (residual >
-                   std::max(limits.tolerance * std::sqrt(b_squared), limits.negligible)) {
+        } else if (residual > std::max(limits.tolerance * reference, limits.negligible)) {
             // The second bound keeps a diverged, huge x from passing a large residual as rounding.
             result.stopped_at_rounding =
                 residual <= std::min(rounding * std::sqrt(x_squared), 0.1 * scale);

@@ -106,6 +106,13 @@ public:
     template <LinearOperator<Values> Approximation>
     [[nodiscard]] SolveResult solve_with(Approximation& preconditioner, BackendOf<C>& backend,
                                          const PoissonProblem<C>& problem) {
+        return solve_with(matrix_, preconditioner, backend, problem);
+    }
+
+    /// Solves with the caller's operator too, which must have the matrix's unknowns and null space.
+    template <LinearOperator<Values> Matrix, LinearOperator<Values> Approximation>
+    [[nodiscard]] SolveResult solve_with(Matrix& matrix, Approximation& preconditioner,
+                                         BackendOf<C>& backend, const PoissonProblem<C>& problem) {
         if (topology_ == nullptr ||
             std::min((*problem.b)[0].size(), (*problem.x)[0].size()) < topology_->field_size()) {
             throw UsageError("call set_up before solve, and make both vectors on the same bricks");
@@ -115,7 +122,7 @@ public:
         sealed_.remove_means(backend, problem.stage, (*problem.x)[0]);
         const auto iterate = [&] {
             const SolveResult found =
-                pcg_.solve(backend, problem.stage, bricks(), matrix_, preconditioner, *problem.b,
+                pcg_.solve(backend, problem.stage, bricks(), matrix, preconditioner, *problem.b,
                            *problem.x, problem.limits);
             sealed_.remove_means(backend, problem.stage, (*problem.x)[0]);
             return found;

@@ -3,29 +3,13 @@
 //
 //   x[cell] ← x[cell] − (the mean of x over the cell's region).
 //
-// Regions come from a lock-free union-find in which the lower index always becomes the root, so
-// they do not depend on the order of threads. Every cell with a Dirichlet term is joined to index
-// 0.
+// Regions come from a union-find, in which every cell with a Dirichlet term is joined to index 0.
 #pragma once
 
-#include <undine/backend/atomics.hpp>
+#include <undine/backend/union_find.hpp>
 #include <undine/linalg/poisson.hpp>
 
 namespace undine::detail {
-
-/// Finds a cell's root, and shortens the path to it on the way.
-UNDINE_HD inline int root_of(int* parent, int cell) {
-    for (int above = atomic_load(parent + cell); above != cell;) {
-        const int next = atomic_load(parent + above);
-        // Parents only decrease, so a late shortcut cannot undo an earlier, better one.
-        if (next != above) {
-            atomic_replace(parent + cell, above, next);
-        }
-        cell = above;
-        above = next;
-    }
-    return cell;
-}
 
 /// Initialises the union-find. Cells with a Dirichlet term, and those that are not unknowns, get
 /// the parent 0.
@@ -58,16 +42,9 @@ template <class C> struct JoinRegions {
         const Int3 at = cube_coordinates(cell % C::brick_cells, C::brick_size);
         for (int axis = 0; axis < 3; ++axis) {
             if (matrix.coupling[axis][cell] > 0) {
-                join(cell, bricks.beside(cell, at, axis, 0));
+                unite(parent, cell, bricks.beside(cell, at, axis, 0));
             }
         }
-    }
-
-    UNDINE_HD void join(int a, int b) const {
-        do {
-            a = root_of(parent, a);
-            b = root_of(parent, b);
-        } while (a != b && !atomic_replace(parent + max(a, b), max(a, b), min(a, b)));
     }
 };
 

@@ -66,6 +66,8 @@ struct Liquid {
     double adhesion = 0;
     std::optional<double> friction{};
     double friction_speed = 0.05;
+    std::optional<std::string> phase{};
+    std::optional<double> interfacial_tension{};
 };
 
 /// m²/s. The slider is logarithmic, from water at 0 to 1000 m²/s at 100.
@@ -265,6 +267,17 @@ void declare(Is<Liquid> auto& liquid, auto&& visit) {
               .scale_power = 3,
               .meaning = "0.072 for water."},
           liquid.surface_tension);
+    visit(Key{.name = "phase",
+              .meaning = "Any name. Liquids of one phase mix, and all others part. The presets "
+                         "are \"aqueous\", \"oily\" or \"molten\"."},
+          liquid.phase);
+    visit(Key{.name = "interfacial_tension",
+              .unit = "N/m",
+              .range = between(0, 1e6),
+              .scale_power = 3,
+              .meaning = "Against liquids of other phases; the difference of the two surface "
+                         "tensions if neither gives it."},
+          liquid.interfacial_tension);
     visit(Key{.name = "cohesion",
               .unit = "Pa",
               .range = between(0, 1e9),

@@ -36,12 +36,16 @@ inline double least_viscosity(const Liquid& liquid) {
                          density_of(liquid);
 }
 
-/// The highest surface tension over density, in m³/s², including the tension that cohesion amounts
-/// to. It is never zero.
+/// The highest tension over density, in m³/s², of any surface or interface, including the tension
+/// that cohesion amounts to. It is never zero.
 inline double kinematic_tension(const Scene& scene) {
     const double depth = 0.2 * scene.numerics.cohesion.band * cell_size_of(scene.domain);
     return 1e-100 + highest_among_liquids(scene, [&](const Liquid& liquid) {
-               return (tension_of(liquid) + depth * liquid.cohesion) / density_of(liquid);
+               const double between = highest_among_liquids(scene, [&](const Liquid& other) {
+                   return tension_between(liquid, other) / density_of(liquid);
+               });
+               return std::max((tension_of(liquid) + depth * liquid.cohesion) / density_of(liquid),
+                               between);
            });
 }
 

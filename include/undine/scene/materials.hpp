@@ -13,9 +13,17 @@ inline void complete_liquids(Scene& scene) {
     }
 }
 
+/// The emitter whose material counts for `emitter`. For one that gives air, that is the first which
+/// gives liquid, so that it adds no liquid to those in use.
+inline const Emitter& giver_of(const Scene& scene, const Emitter& emitter) {
+    const auto first = std::ranges::find_if_not(scene.emitter, gives_air);
+    return gives_air(emitter) && first != scene.emitter.end() ? *first : emitter;
+}
+
 /// The emitter's material must exist.
 inline const Liquid& liquid_of(const Scene& scene, const Emitter& emitter) {
-    return emitter.material ? scene.materials.at(*emitter.material) : scene.liquid;
+    const auto& material = giver_of(scene, emitter).material;
+    return material ? scene.materials.at(*material) : scene.liquid;
 }
 
 /// The liquids that some emitter gives, in the order of the emitters; the scene's `liquid` if there
@@ -28,6 +36,27 @@ inline std::vector<const Liquid*> liquids_in_use(const Scene& scene) {
         }
     }
     return liquids.empty() ? std::vector{&scene.liquid} : liquids;
+}
+
+/// Whether two liquids, whose presets have been applied, mix.
+inline bool are_miscible(const Liquid& a, const Liquid& b) {
+    return &a == &b || (a.phase && a.phase == b.phase);
+}
+
+/// The index of the first of `liquids` that mixes with `liquid`, which must be one of them.
+inline int phase_index(const std::vector<const Liquid*>& liquids, const Liquid& liquid) {
+    const auto mixes = [&](const Liquid* other) { return are_miscible(*other, liquid); };
+    return static_cast<int>(std::ranges::find_if(liquids, mixes) - liquids.begin());
+}
+
+/// The tension between two liquids, in N/m: the mean of what they give, or else by Antonov's rule.
+inline double tension_between(const Liquid& a, const Liquid& b) {
+    if (are_miscible(a, b)) {
+        return 0;
+    }
+    const auto& first = a.interfacial_tension ? a.interfacial_tension : b.interfacial_tension;
+    return first ? (*first + b.interfacial_tension.value_or(*first)) / 2
+                 : abs(tension_of(a) - tension_of(b));
 }
 
 /// The scene's output settings, plus the `source` channel if particles need it to find their
@@ -45,14 +74,17 @@ struct KeptFields {
     bool shear_rate = false;
     bool viscosity = false;
     bool stress = false;
+    bool air = false;
 
+    /// Whether any of viscosity's fields is kept.
     [[nodiscard]] bool any() const { return shear_rate || viscosity || stress; }
 };
 
 inline KeptFields fields_kept_by(const Scene& scene) {
-    return {
-        has_field(scene.output, GridField::shear_rate) || scene.numerics.rheology.blend_time > 0,
-        has_field(scene.output, GridField::viscosity), has_field(scene.output, GridField::stress)};
+    return {has_field(scene.output, GridField::shear_rate) ||
+                scene.numerics.rheology.blend_time > 0,
+            has_field(scene.output, GridField::viscosity),
+            has_field(scene.output, GridField::stress), scene.air.enabled};
 }
 
 inline double highest_among_liquids(const Scene& scene, const auto& value) {

@@ -7,6 +7,7 @@
 namespace undine {
 
 enum class EmitterMode : std::uint8_t { fill, inflow };
+enum class Substance : std::uint8_t { liquid, air };
 
 struct Emitter : Object {
     EmitterMode mode = EmitterMode::fill;
@@ -17,6 +18,7 @@ struct Emitter : Object {
     double inherit = 0;
     Vector color{1, 1, 1};
     std::optional<std::string> material{};
+    Substance gives = Substance::liquid;
 };
 
 /// Friction that differs with direction, as on brushed metal.
@@ -70,6 +72,12 @@ constexpr std::array<std::string_view, 2> choices(ChoiceOf<EmitterMode> /*tag*/)
     return {"fill", "inflow"};
 }
 
+constexpr std::array<std::string_view, 2> choices(ChoiceOf<Substance> /*tag*/) {
+    return {"liquid", "air"};
+}
+
+inline bool gives_air(const Emitter& emitter) { return emitter.gives == Substance::air; }
+
 constexpr std::array<std::string_view, 3> choices(ChoiceOf<ProbeKind> /*tag*/) {
     return {"pressure", "height", "velocity"};
 }
@@ -93,6 +101,10 @@ void declare(Is<Emitter> auto& emitter, auto&& visit) {
               .meaning = "A fill happens once, wherever no collider is. An inflow keeps its shape "
                          "full of liquid that moves at its velocity."},
           emitter.mode);
+    visit(Key{.name = "gives",
+              .meaning = "A fill of air takes the place of the liquid in its shape. An inflow of "
+                         "air blows bubbles at its rate."},
+          emitter.gives);
     visit(velocity_key("velocity", "The new liquid's velocity, in scene coordinates."),
           emitter.velocity);
     visit(Key{.name = "rate",

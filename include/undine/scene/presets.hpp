@@ -45,6 +45,13 @@ inline Liquid values_of(LiquidPreset preset) {
     return liquid;
 }
 
+inline std::string phase_of(LiquidPreset preset) {
+    if (preset == LiquidPreset::oil || preset == LiquidPreset::chocolate) {
+        return "oily";
+    }
+    return preset == LiquidPreset::lava ? "molten" : "aqueous";
+}
+
 template <class T> void inherit(std::optional<T>& own, const std::optional<T>& preset) {
     own = own ? own : preset;
 }
@@ -81,6 +88,9 @@ inline Liquid with_preset_applied(Liquid liquid) {
     liquid.density = liquid.density.value_or(density_of(preset));
     liquid.surface_tension = liquid.surface_tension.value_or(tension_of(preset));
     liquid.friction = liquid.friction.value_or(own_friction(preset));
+    if (liquid.preset && !liquid.phase) {
+        liquid.phase = phase_of(*liquid.preset);
+    }
     inherit_flow(liquid, preset);
     liquid.rheology.model = model_of(liquid);
     if (!liquid.memory.modulus) {

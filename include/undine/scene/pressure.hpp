@@ -174,8 +174,8 @@ void declare(Is<PressureSettings> auto& pressure, auto&& visit) {
               .meaning = "Passes that bring the level set closer to a true distance."},
           pressure.reinitialize);
     visit(Key{.name = "release_from_walls",
-              .meaning = "Liquid leaves a wall that would have to pull on it. With this off, "
-                         "walls hold it by suction."},
+              .meaning = "Liquid leaves a wall that would have to pull on it, wherever air can "
+                         "get in. With this off, walls hold it by any suction."},
           pressure.release_from_walls);
 }
 

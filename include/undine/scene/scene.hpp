@@ -1,6 +1,7 @@
 // A whole scene, as plain structs named like the keys of a scene file. Units are SI.
 #pragma once
 
+#include <undine/scene/air.hpp>
 #include <undine/scene/domain.hpp>
 #include <undine/scene/forces.hpp>
 #include <undine/scene/liquid.hpp>
@@ -83,6 +84,7 @@ struct Scene {
     std::vector<Outflow> outflow{};
     std::vector<ForceField> field{};
     std::vector<Probe> probe{};
+    AirSettings air{};
 };
 
 namespace detail {
@@ -262,6 +264,7 @@ void declare(Is<Scene> auto& scene, auto&& visit) {
     visit(Key{.name = "liquid", .meaning = "The liquid; water by default."}, scene.liquid);
     visit(Key{.name = "materials", .meaning = "Further liquids, by name, for emitters to give."},
           scene.materials);
+    visit(Key{.name = "air", .meaning = "The air around the liquid and in it."}, scene.air);
     visit(Key{.name = "scale", .meaning = "What a change of the domain's size means."},
           scene.scale);
     visit(Key{.name = "numerics", .meaning = "Time steps, transfers and solves."}, scene.numerics);
@@ -274,7 +277,7 @@ void declare(Is<Scene> auto& scene, auto&& visit) {
     visit(
         Key{.name = "whitewater", .meaning = "Spray, foam and bubbles. No frame depends on them."},
         scene.whitewater);
-    visit(Key{.name = "emitter", .meaning = "Shapes that make liquid."}, scene.emitter);
+    visit(Key{.name = "emitter", .meaning = "Shapes that make liquid, or air."}, scene.emitter);
     visit(Key{.name = "collider", .meaning = "Solid shapes."}, scene.collider);
     visit(Key{.name = "outflow", .meaning = "Shapes that remove liquid."}, scene.outflow);
     visit(Key{.name = "field", .meaning = "Force fields."}, scene.field);

@@ -31,6 +31,8 @@ struct SurfaceSettings {
     std::optional<int> smoothing{};
     double wall_overlap = 0.05;
     std::vector<Attribute> attributes{};
+    bool separate_liquids = false;
+    std::optional<std::string> material{};
 };
 
 namespace detail {
@@ -114,6 +116,12 @@ void declare(Is<SurfaceSettings> auto& surface, auto&& visit) {
     visit(Key{.name = "attributes",
               .meaning = "Which of output.channels the vertices carry, besides velocity."},
           surface.attributes);
+    visit(Key{.name = "separate_liquids",
+              .meaning = "Gives each liquid a closed surface of its own, in the same mesh."},
+          surface.separate_liquids);
+    visit(Key{.name = "material",
+              .meaning = "Meshes only this one of materials, or \"liquid\" for the scene's own."},
+          surface.material);
 }
 
 } // namespace detail

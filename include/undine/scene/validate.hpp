@@ -180,7 +180,9 @@ inline void validate_numerics(const Numerics& numerics, const Time& time) {
     }
 }
 
-inline void validate_surface(const SurfaceSettings& surface, const Output& output) {
+inline void validate_surface(const Scene& scene) {
+    const SurfaceSettings& surface = scene.surface;
+    const Output& output = scene.output;
     const SurfaceField field = field_of(surface);
     const auto require_use = [&](bool given, bool used, const char* key) {
         require_key(!given || used, "surface", key,
@@ -194,6 +196,14 @@ inline void validate_surface(const SurfaceSettings& surface, const Output& outpu
         require_key(has_channel(output, attribute), "surface", "attributes",
                     text("needs \"", word_of(attribute), "\" in output.channels"));
     }
+    if (const auto& name = surface.material) {
+        require_key(*name == "liquid" || scene.materials.contains(*name), "surface", "material",
+                    text("there is no [materials.", *name, "]"));
+    }
+    require_key(!(surface.material || surface.separate_liquids) ||
+                    has_channel(output, Attribute::source),
+                "surface", surface.material ? "material" : "separate_liquids",
+                "needs \"source\" in output.channels");
 }
 
 inline void validate_whitewater(const WhitewaterSettings& whitewater) {
@@ -223,7 +233,7 @@ UNDINE_SHARED void validate(const Scene& scene) {
     detail::validate_numerics(scene.numerics, scene.time);
     detail::validate_objects(scene);
     detail::validate_probes(scene);
-    detail::validate_surface(scene.surface, scene.output);
+    detail::validate_surface(scene);
     detail::validate_whitewater(scene.whitewater);
 }
 #endif

@@ -155,6 +155,17 @@ inline void validate_entry(const Emitter& emitter, const std::string& path) {
         require_key(!emitter.rate, path, "rate", "is for mode = \"inflow\"; a fill happens once");
         require_key(!emitter.stop, path, "stop", "is for mode = \"inflow\"; a fill happens once");
     }
+    if (!gives_air(emitter)) {
+        return;
+    }
+    require_key(emitter.mode == EmitterMode::fill || emitter.rate, path, "rate",
+                "is missing, and an inflow of air needs it");
+    for (const auto& [key, given] : {std::pair{"velocity", peak_of(emitter.velocity) > 0},
+                                     {"inherit", emitter.inherit > 0},
+                                     {"color", emitter.color != Emitter{}.color},
+                                     {"material", emitter.material.has_value()}}) {
+        require_key(!given, path, key, "has no effect on an emitter that gives air");
+    }
 }
 
 inline void validate_entry(const Outflow& outflow, const std::string& path) {
@@ -225,6 +236,11 @@ inline void validate_objects(const Scene& scene) {
         validate_names(list, path);
     };
     validate_list(scene.emitter, "emitter");
+    for (std::size_t index = 0; index < scene.emitter.size(); ++index) {
+        require_key(scene.air.enabled || !gives_air(scene.emitter[index]),
+                    element_path("emitter", index), "gives",
+                    "is \"air\", but air.enabled is false");
+    }
     validate_list(scene.collider, "collider");
     validate_list(scene.outflow, "outflow");
     validate_list(scene.field, "field");

@@ -248,6 +248,8 @@ void Simulation<Real, Backend, BrickSize>::take_substep(const detail::StepPlan& 
                            result, solver_->top_speed());
     detail::record_ledger(stats_, result.ledger, detail::particle_volume(scene()));
     record_state();
+    // Compressed air stores energy, which the audit does not count.
+    progress_.energy = solver_->air().has_pressure() ? -1 : progress_.energy;
     report_new_events();
     // The callback is copied, since it may replace itself while it runs.
     if (const auto on_substep = callbacks_.on_substep) {
@@ -277,6 +279,7 @@ void Simulation<Real, Backend, BrickSize>::record_state() {
     stats_.bricks = solver_->topology().count();
     std::ranges::copy(solver_->activation().census().by_reason, stats_.bricks_by_reason.begin());
     stats_.max_speed = solver_->top_speed();
+    stats_.air = solver_->air().figures();
     stats_.bodies = solver_->bodies().states();
     std::vector<Load> loads = solver_->bodies().zero_loads_at(time());
     for (std::size_t i = 0; i < stats_.loads.size(); ++i) {

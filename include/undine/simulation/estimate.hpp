@@ -130,7 +130,8 @@ UNDINE_SHARED Estimate estimate(const Scene& given, Precision precision) {
     const double channels =
         std::array{16, 9, 7}[static_cast<std::size_t>(scene.numerics.transfer)] +
         attribute_components(carried_by(scene)) + viscous.per_particle + material.per_particle;
-    const double fields = 37 + viscous.per_cell + material.per_cell;
+    const double air = scene.air.enabled ? 2 + 4 / real : 0;
+    const double fields = 37 + air + viscous.per_cell + material.per_cell;
     const double particles = liquid.cells * scene.particles.per_cell;
     Estimate result{particles,
                     particles * (channels * real + 12) + liquid.active_cells * fields * real,

@@ -94,6 +94,7 @@ void Simulation<Real, Backend, BrickSize>::take_snapshot(detail::Snapshot& snaps
     snapshot.bricks = std::move(view.bricks);
     snapshot.starts = std::move(view.starts);
     snapshot.bodies = stats_.bodies;
+    snapshot.small_bubbles = stats_.small_bubbles;
     std::vector<detail::ComponentCopy<Real>> copies;
     std::size_t next = 0;
     snapshot.channels.resize(solver_->particles().channels().size());

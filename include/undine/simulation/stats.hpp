@@ -58,6 +58,9 @@ struct FrameStats {
     PasteFigures adhesion{};
     MemoryFigures memory{};
     ContactFigures contacts{};
+    AirFigures air{};
+    /// The bubbles that became too small for the grid during the call. Whitewater takes them over.
+    std::vector<SmallBubble> small_bubbles{};
     /// The mean over the call, for each collider; empty without `output.loads` or a floating body.
     std::vector<Load> loads{};
     std::vector<BodyState> bodies{}; ///< The floating bodies.

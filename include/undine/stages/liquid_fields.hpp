@@ -20,8 +20,9 @@ template <class C> struct LiquidFields {
 /// The fields that one substep hands to the next.
 template <class C> struct LastingFields {
     Field<C> pressure;   ///< Pa
-    Field<C> released;   ///< 1 where liquid is coming away from a wall.
+    Field<C> released;   ///< Positive where liquid is coming away from a wall.
     KeptFields keeps;    ///< Which of the fields below exist.
+    Field<C> air_label;  ///< See stages/air/labels.hpp.
     Field<C> shear_rate; ///< 1/s
     Field<C> viscosity;  ///< m²/s
     Fields<C, 6> stress; ///< Pa, without the pressure: xx, yy, zz, yz, zx, xy.
@@ -31,6 +32,9 @@ template <class C> struct LastingFields {
     template <class Visit> void visit_state(Visit&& visit) {
         visit("grid.pressure", pressure);
         visit("grid.released", released);
+        if (keeps.air) {
+            visit("grid.air_label", air_label);
+        }
         if (keeps.shear_rate) {
             visit("grid.shear_rate", shear_rate);
         }

@@ -24,6 +24,9 @@ struct MaterialData {
     double cohesion = 0;
     double adhesion = 0;
     double polymer_ratio = 0;
+    double viscosity = 0; ///< Dynamic; of a law, at a shear rate of about 1/s.
+    double yield_stress = 0;
+    int phase = 0; ///< The index of the first material that it mixes with.
 };
 
 /// A kernel's view of the materials and of their volumes in each cell.
@@ -49,6 +52,17 @@ template <class Real> struct MixtureView {
             }
         }
         return total > 0 ? sum / total : value(0);
+    }
+
+    /// The volume of one phase in a cell, or of all if `phase` is negative, in particles.
+    [[nodiscard]] UNDINE_HD double volume_of(int phase, int cell) const {
+        double sum = 0;
+        for (int material = 0; material < count; ++material) {
+            sum += phase < 0 || materials[material].phase == phase
+                       ? volumes[material * field_size + cell]
+                       : 0;
+        }
+        return sum;
     }
 
     [[nodiscard]] UNDINE_HD double mean(int cell, int other,
@@ -116,7 +130,10 @@ public:
         for (const Liquid* liquid : liquids) {
             materials.push_back({density_of(*liquid), tension_of(*liquid), own_friction(*liquid),
                                  liquid->friction_speed, liquid->cohesion, liquid->adhesion,
-                                 has_memory(scene) ? polymer_ratio_of(*liquid) : 0});
+                                 has_memory(scene) ? polymer_ratio_of(*liquid) : 0,
+                                 base_viscosity(*liquid, peak_viscosity(*liquid)),
+                                 liquid->rheology.yield_stress.value_or(0),
+                                 phase_index(liquids, *liquid)});
             densities_differ_ = densities_differ_ || density_of(*liquid) != materials[0].density;
         }
         view_ = {materials[0], static_cast<int>(materials.size())};

@@ -6,6 +6,7 @@
 #include <undine/objects/posed_objects.hpp>
 #include <undine/objects/scene_objects.hpp>
 #include <undine/surface/attributes.hpp>
+#include <undine/surface/liquid_groups.hpp>
 #include <undine/surface/smoothing.hpp>
 
 namespace undine::detail::meshing {
@@ -18,15 +19,27 @@ public:
     explicit Meshing(const Scene& scene)
         : grid_(grid_of(scene.domain)), fps_(scene.time.fps),
           parameters_(meshing_parameters_of(scene)), attributes_(scene.surface.attributes),
-          extract_(UNDINE_OPENVDB(undine_extract_surface)),
+          groups_(scene), extract_(UNDINE_OPENVDB(undine_extract_surface)),
           colliders_(animated_objects_of(scene, scene.collider, "collider"), "surface") {
         require_bodies_placed(scene);
     }
 
-    SurfaceMesh mesh(ParticleSpans particles, double time) {
+    SurfaceMesh mesh(const ParticleSpans& particles, double time) {
         require_equal_lengths(particles);
-        keep_attributes(particles);
         colliders_.place(backend_, time);
+        if (groups_.count() == 0) {
+            return mesh_together(particles);
+        }
+        SurfaceMesh all;
+        for (int group = 0; group < groups_.count(); ++group) {
+            append(mesh_together(spans_of(groups_.select(group, particles))), all);
+        }
+        return all;
+    }
+
+private:
+    SurfaceMesh mesh_together(ParticleSpans particles) {
+        keep_attributes(particles);
         const auto reach =
             static_cast<float>(max(0.8 * parameters_.kernel_radius, parameters_.sphere_reach()) +
                                (parameters_.stretch > 0 ? longest_stretch : 0) +
@@ -53,7 +66,6 @@ public:
         return mesh;
     }
 
-private:
     void keep_attributes(ParticleSpans& particles) const {
         const auto keep = [&](auto& values, Attribute attribute) {
             if (std::ranges::count(attributes_, attribute) == 0) {
@@ -225,6 +237,7 @@ private:
     double fps_;
     MeshingParameters parameters_;
     std::vector<Attribute> attributes_;
+    LiquidGroups groups_;
     decltype(&undine_extract_surface) extract_;
     Cpu backend_;
     PosedObjects<Cpu> colliders_;

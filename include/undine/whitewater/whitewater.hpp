@@ -1,6 +1,7 @@
 // Spray, foam and bubbles from a liquid's frames, with no cache. Link undine::passes.
 #pragma once
 
+#include <undine/core/figures.hpp>
 #include <undine/scene/validate.hpp>
 #include <undine/surface/shared.hpp>
 #include <undine/surface/surface_mesh.hpp>
@@ -32,8 +33,10 @@ public:
     UNDINE_SHARED_PASS Whitewater& operator=(Whitewater&& other) noexcept;
     UNDINE_SHARED_PASS ~Whitewater();
 
-    /// Takes the positions and velocities of the liquid's next frame. The first is frame 0.
-    UNDINE_SHARED_PASS void advance_frame(const ParticleSpans& liquid);
+    /// Takes the positions and velocities of the liquid's next frame, and that frame's
+    /// `FrameStats::small_bubbles`. The first is frame 0.
+    UNDINE_SHARED_PASS void advance_frame(const ParticleSpans& liquid,
+                                          std::span<const SmallBubble> bubbles = {});
     [[nodiscard]] UNDINE_SHARED_PASS WhitewaterParticles copy_particles() const;
 
     /// The last frame that was given, or -1 before the first.
@@ -64,8 +67,9 @@ UNDINE_SHARED_PASS Whitewater::Whitewater(Whitewater&& other) noexcept = default
 UNDINE_SHARED_PASS Whitewater& Whitewater::operator=(Whitewater&& other) noexcept = default;
 UNDINE_SHARED_PASS Whitewater::~Whitewater() = default;
 
-UNDINE_SHARED_PASS void Whitewater::advance_frame(const ParticleSpans& liquid) {
-    solver_->advance(state_, liquid);
+UNDINE_SHARED_PASS void Whitewater::advance_frame(const ParticleSpans& liquid,
+                                                  std::span<const SmallBubble> bubbles) {
+    solver_->advance(state_, liquid, bubbles);
 }
 
 UNDINE_SHARED_PASS WhitewaterParticles Whitewater::copy_particles() const {

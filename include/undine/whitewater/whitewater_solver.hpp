@@ -4,10 +4,12 @@
 //
 //   rate × dt / per_cell
 //
-// with the rate of potentials.hpp, scaled down evenly if the total would exceed the budget.
+// with the rate of potentials.hpp, scaled down evenly if the total would exceed the budget. Each
+// bubble that was too small for the solver's grid also becomes some diffuse particles.
 #pragma once
 
 #include <undine/backend/cpu.hpp>
+#include <undine/core/figures.hpp>
 #include <undine/objects/posed_objects.hpp>
 #include <undine/objects/scene_objects.hpp>
 #include <undine/scene/scale.hpp>
@@ -34,7 +36,7 @@ public:
         outflows_ = animated_objects_of(scene_, scene_.outflow, "outflow");
     }
 
-    void advance(State& state, const ParticleSpans& liquid) {
+    void advance(State& state, const ParticleSpans& liquid, std::span<const SmallBubble> bubbles) {
         require_equal_lengths(liquid);
         const double from = state.frame / scene_.time.fps;
         const double to = (state.frame + 1) / scene_.time.fps;
@@ -51,6 +53,7 @@ public:
             const std::vector<Shape> outflow_shapes = open_outflows(to);
             const Motion motion = motion_over(from, to, dt, solids, outflow_shapes);
             step_and_compact(state.particles, 0, motion, &Motion::advance);
+            take_over(bubbles, state, motion);
             emit_particles(state, motion);
             colliders_.commit();
         }
@@ -135,6 +138,24 @@ private:
         });
     }
 
+    /// Turns each of the solver's small bubbles into as many diffuse particles as liquid of its
+    /// volume would have, as far as the budget allows.
+    void take_over(std::span<const SmallBubble> bubbles, State& state, const Motion& motion) {
+        constexpr double most_each = 512;
+        const std::size_t alive = state.particles.size();
+        const auto budget = static_cast<std::size_t>(settings_.budget.value_or(0));
+        const Solids domain{nullptr, 0, grid_};
+        for (const SmallBubble& bubble : bubbles) {
+            const Vector at = (1 / grid_.cell_size) * (bubble.position - grid_.origin);
+            const double share = scene_.particles.per_cell / std::pow(grid_.cell_size, 3);
+            auto count = static_cast<int>(clamp(share * bubble.volume, 1.0, most_each));
+            for (; count > 0 && state.particles.size() < budget && domain.in_domain(at); --count) {
+                state.particles.push_back(new_particle(at, state.born++));
+            }
+        }
+        step_and_compact(state.particles, alive, motion, &Motion::launch);
+    }
+
     /// Emits new particles by systematic sampling: the expected births are summed, and one happens
     /// wherever the sum passes a whole number. So the budget thins them evenly, and is never
     /// exceeded.
@@ -182,7 +203,8 @@ private:
             double due = due_at(next);
             for_parents(brick, births_[brick], [&](const Point& p, float rate) {
                 for (sum += rate; sum >= due; due = due_at(++next)) {
-                    state.particles[alive + next] = new_particle(p, state.born + next);
+                    state.particles[alive + next] =
+                        new_particle(cloud_.domain().in_domain(p), state.born + next);
                 }
             });
         });
@@ -192,14 +214,14 @@ private:
 
     /// A new particle as `Motion::launch` expects it: at its parent, with a random point of the
     /// unit ball in place of a velocity.
-    [[nodiscard]] DiffuseParticle new_particle(const Point& parent, std::uint64_t number) const {
+    [[nodiscard]] DiffuseParticle new_particle(const Vector& parent, std::uint64_t number) const {
         const RandomKey key = key_.with(-2).with(static_cast<std::int64_t>(number));
         Vector away{1, 1, 1};
         for (int attempt = 0; dot(away, away) > 1; ++attempt) {
             const RandomKey own = key.with(attempt);
             away = 2.0 * Vector{own.uniform(0), own.uniform(1), own.uniform(2)} - all_axes(1.0);
         }
-        return {convert<float>(cloud_.domain().in_domain(parent)), convert<float>(away), 1,
+        return {convert<float>(parent), convert<float>(away), 1,
                 static_cast<std::uint32_t>(number << 2U)};
     }
 

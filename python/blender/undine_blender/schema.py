@@ -24,6 +24,10 @@ UNSET = "unset"  # A choice that is left to a preset.
 ONLY_WITH = {
     "emitter.rate": ("mode", {"inflow"}),
     "emitter.stop": ("mode", {"inflow"}),
+    "emitter.velocity": ("gives", {"liquid"}),
+    "emitter.inherit": ("gives", {"liquid"}),
+    "emitter.color": ("gives", {"liquid"}),
+    "emitter.material": ("gives", {"liquid"}),
     "field.wavelength": ("kind", {"turbulence"}),
     "field.period": ("kind", {"turbulence"}),
     "field.pull": ("kind", {"vortex", "curve"}),

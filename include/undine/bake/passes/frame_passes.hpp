@@ -69,22 +69,33 @@ public:
     [[nodiscard]] std::uint64_t checksum() const { return checksum_; }
 
     [[nodiscard]] const Particles& particles() {
+        read();
+        return particles_;
+    }
+
+    [[nodiscard]] const std::vector<SmallBubble>& small_bubbles() {
+        read();
+        return small_bubbles_;
+    }
+
+private:
+    void read() {
         if (!is_read_) {
             const std::string bytes = read_file(frame_path(cache_, frame_));
             const FrameReader reader(bytes, frame_path(cache_, frame_));
             reader.require_frame(frame_);
             reader.read_into(particles_);
+            small_bubbles_ = reader.small_bubbles();
             is_read_ = true;
         }
-        return particles_;
     }
 
-private:
     std::filesystem::path cache_;
     int frame_ = 0;
     std::uint64_t checksum_ = 0;
     bool is_read_ = false;
     Particles particles_;
+    std::vector<SmallBubble> small_bubbles_;
 };
 
 class SurfacePass {
@@ -211,7 +222,7 @@ public:
         if (whitewater_.frame() != frame - 1) {
             load(frame - 1, before);
         }
-        whitewater_.advance_frame(spans_of(liquid.particles()));
+        whitewater_.advance_frame(spans_of(liquid.particles()), liquid.small_bubbles());
         const double cell = cell_size_of(scene_.domain);
         write_whitewater_file(path, foaming::state_of(whitewater_), last_, scene_.domain.min, cell,
                               cell * scene_.time.scale.at(frame / scene_.time.fps));

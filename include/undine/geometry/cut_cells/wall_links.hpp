@@ -80,8 +80,11 @@ struct BlockLinks {
 
     template <class C>
     UNDINE_HD static bool is_cut(const WallSite<C>& site, const WallCell& wall, int axis) {
-        const double room = site.at(along(axis, -1))->clearance;
-        if (min<double>(room, wall.clearance) > 0.51) {
+        const WallCell& below = *site.at(along(axis, -1));
+        const double room = below.clearance;
+        // A cell's clearance is that of its centre, which says nothing of its hidden side.
+        if (min<double>(room, wall.clearance) > 0.51 && wall.backing != Backing::hidden_side &&
+            below.backing != Backing::hidden_side) {
             return false;
         }
         const Solids& solids = site.walls.solids;

@@ -209,6 +209,10 @@ public:
     [[nodiscard]] WallView<C> view() const {
         return view_of(backed_.data() != nullptr ? backed_.data() : now_.cells.data());
     }
+    /// The view's cells without any backing, or null if they have none anyway.
+    [[nodiscard]] const WallCell* two_sided_cells() const {
+        return backed_.data() != nullptr ? now_.cells.data() : nullptr;
+    }
     /// The bricks that have `WallCell`s.
     [[nodiscard]] BricksOf<C> near_bricks() const {
         BricksOf<C> near = bricks_;

@@ -55,6 +55,9 @@ struct ChannelHeader {
 /// A channel of no components, whose values are a `BodyRecord` for each floating body.
 inline constexpr std::string_view bodies_channel = "bodies";
 
+/// A channel of no components, whose values are four doubles for each `SmallBubble`.
+inline constexpr std::string_view bubbles_channel = "small_bubbles";
+
 struct BodyRecord {
     std::uint64_t collider = 0;
     std::array<std::array<double, 4>, 3> rows{}; ///< The first three rows of the body's matrix.

@@ -90,6 +90,18 @@ public:
         return {};
     }
 
+    [[nodiscard]] std::vector<SmallBubble> small_bubbles() const {
+        const auto channel = std::ranges::find(channels_, bubbles_channel, &Channel::name);
+        std::vector<SmallBubble> bubbles(
+            channel == channels_.end() ? 0 : channel->values.size() / sizeof(SmallBubble));
+        for (std::size_t i = 0; i < bubbles.size(); ++i) {
+            bubbles[i] = load_unaligned<SmallBubble>(channel->values, i);
+            require(std::isfinite(length(bubbles[i].position) + bubbles[i].volume),
+                    "a small bubble is not finite");
+        }
+        return bubbles;
+    }
+
 private:
     struct Channel {
         ChannelHeader header;

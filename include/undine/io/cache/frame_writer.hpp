@@ -59,7 +59,8 @@ public:
             .bricks = bricks_.size(),
             .brick_size = static_cast<std::uint32_t>(snapshot_->brick_size),
             .channels = static_cast<std::uint32_t>(snapshot_->channels.size() +
-                                                   (snapshot_->bodies.empty() ? 0 : 1))};
+                                                   (snapshot_->bodies.empty() ? 0 : 1) +
+                                                   (snapshot_->small_bubbles.empty() ? 0 : 1))};
         put(bytes_of(&header, 1));
         put(bytes_of(bricks_.data(), bricks_.size()));
         for (const SnapshotChannel& channel : snapshot_->channels) {
@@ -67,6 +68,7 @@ public:
                        channel.values);
         }
         put_bodies();
+        put_records(bubbles_channel, snapshot_->small_bubbles);
         const std::uint64_t checksum = XXH3_64bits_digest(checksum_.get());
         file_.write(bytes_of(&checksum, 1));
         file_.commit();
@@ -94,9 +96,14 @@ private:
         for (const BodyState& body : snapshot_->bodies) {
             records.push_back({body.collider, {body.matrix[0], body.matrix[1], body.matrix[2]}});
         }
+        put_records(bodies_channel, records);
+    }
+
+    /// Writes a channel of no components, unless it would be empty.
+    template <class Record>
+    void put_records(std::string_view name, const std::vector<Record>& records) {
         if (!records.empty()) {
-            put_header({std::string(bodies_channel)}, Encoding::float64,
-                       records.size() * sizeof(BodyRecord));
+            put_header({std::string(name)}, Encoding::float64, records.size() * sizeof(Record));
             put(bytes_of(records.data(), records.size()));
         }
     }

@@ -62,6 +62,15 @@ inline std::string stats_row(const FrameStats& stats) {
                      {"limited", stats.memory.limited},
                      {"rollbacks", stats.memory.rollbacks}};
     row["contacts"] = {{"touching", stats.contacts.touching}, {"trapped", stats.contacts.trapped}};
+    double shed = 0;
+    for (const SmallBubble& bubble : stats.small_bubbles) {
+        shed += bubble.volume;
+    }
+    row["air"] = {{"pockets", stats.air.pockets},
+                  {"volume", stats.air.volume},
+                  {"min_pressure", stats.air.min_pressure},
+                  {"max_pressure", stats.air.max_pressure},
+                  {"shed", shed}};
     for (const Load& load : stats.loads) {
         row["loads"].push_back({{"name", load.name},
                                 {"force", load.force},

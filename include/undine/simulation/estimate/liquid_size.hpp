@@ -58,8 +58,13 @@ inline LiquidSize size_of_liquid(const Scene& scene, const AnimatedObjects& emit
         const double share = share_of_box(box, [&](const Vector& at) {
             const auto holds = [&](const Shape& other) { return other.distance(at) < 0; };
             return holds(shape) && solids.distance(at) > 0 &&
-                   (pours || late || std::ranges::none_of(overlapping, holds));
+                   (pours || late || gives_air(emitter) ||
+                    std::ranges::none_of(overlapping, holds));
         });
+        if (gives_air(emitter)) {
+            liquid.used.push_back(share > 0 || emitters[i]->animated() ? 1 : 0);
+            continue;
+        }
         double padded = share;
         for (int axis = 0; axis < 3; ++axis) {
             padded *= std::min(size[axis] + padding,

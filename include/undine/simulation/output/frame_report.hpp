@@ -144,6 +144,7 @@ inline void record_substep(FrameStats& stats, const Numerics& numerics, double c
     record_paste(stats, stats.adhesion, result.paste.adhesion, "adhesion");
     record_memory(stats, result.memory);
     record_contacts(stats, result.contacts);
+    std::ranges::copy(result.small_bubbles, std::back_inserter(stats.small_bubbles));
     stats.density_iterations =
         mix<double>(stats.density_iterations, result.density.result.iterations, share);
     stats.residual = std::max(stats.residual, pressure.relative_residual);

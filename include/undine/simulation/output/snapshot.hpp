@@ -1,6 +1,7 @@
 // Particles copied to the host in the solver's own compact coordinates.
 #pragma once
 
+#include <undine/core/figures.hpp>
 #include <undine/objects/rigid/body_state.hpp>
 #include <undine/particles/particles.hpp>
 
@@ -33,6 +34,7 @@ struct Snapshot {
     std::vector<std::uint32_t> starts{0};
     std::vector<SnapshotChannel> channels{};
     std::vector<BodyState> bodies{};
+    std::vector<SmallBubble> small_bubbles{};
     /// Finishes downloading the channels from a device. It is empty once they are on the host.
     std::function<void()> pending{};
 

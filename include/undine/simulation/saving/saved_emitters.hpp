@@ -22,8 +22,9 @@ using Identities = std::vector<EmitterIdentity>;
 inline Identities identities_of(const Scene& scene) {
     Identities identities;
     for (const Emitter& emitter : scene.emitter) {
+        const auto& material = giver_of(scene, emitter).material;
         identities.push_back({state_name("emitter", emitter, identities.size()),
-                              emitter.material ? "materials." + *emitter.material : "liquid"});
+                              material ? "materials." + *material : "liquid"});
     }
     return identities.empty() ? Identities{{"", "liquid"}} : identities;
 }

@@ -81,6 +81,9 @@ void visit_event(const std::string& name, Is<Event> auto& event, const auto& vis
     }
 }
 
+/// Four numbers for each of the frame's small bubbles so far: its position, and its volume.
+inline constexpr std::string_view bubbles_record = "stats.small_bubbles";
+
 struct FixedSetting {
     std::string_view key; ///< The scene key to blame.
     std::string_view record;
@@ -118,6 +121,13 @@ inline void read_figures(const Records& records, Progress& progress, FrameStats&
         }
     };
     visit_figures(progress, stats, get);
+    if (records.has(bubbles_record)) {
+        const std::vector<double> numbers = records.values<double>(bubbles_record);
+        for (std::size_t i = 0; i + 3 < numbers.size(); i += 4) {
+            stats.small_bubbles.push_back(
+                {{numbers[i], numbers[i + 1], numbers[i + 2]}, numbers[i + 3]});
+        }
+    }
     for (std::string name = "events[0]"; records.has(name + ".code");
          name = element_path("events", stats.events.size())) {
         Event& event = stats.events.emplace_back();
@@ -251,6 +261,8 @@ UNDINE_SHARED void write_context(RecordWriter& writer, const Scene& scene, int b
         }
     };
     visit_figures(progress, stats, put);
+    writer.begin<double>(bubbles_record, 4 * stats.small_bubbles.size());
+    writer.write(stats.small_bubbles.data(), stats.small_bubbles.size() * sizeof(SmallBubble));
     for (std::size_t index = 0; index < stats.events.size(); ++index) {
         const std::string name = element_path("events", index);
         visit_event(name, stats.events[index], put);

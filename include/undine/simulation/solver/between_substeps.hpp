@@ -18,7 +18,9 @@ template <class C> std::vector<Event> Solver<C>::fill_emitters() {
     for (std::size_t i = 0; i < scene_.emitter.size(); ++i) {
         const Emitter& emitter = scene_.emitter[i];
         liquid.used[i] =
-            emitter.mode == EmitterMode::fill && fills_at_start(emitter) ? used[i] : liquid.used[i];
+            emitter.mode == EmitterMode::fill && fills_at_start(emitter) && !gives_air(emitter)
+                ? used[i]
+                : liquid.used[i];
     }
 
     std::vector<Event> events = empty_emitter_warnings(scene_, liquid.used);
@@ -112,6 +114,26 @@ template <class C> void Solver<C>::transfer_to_grid() {
     audit_.reset();
     grid_.transfer(backend_, scene_, state_.clock.playback, steps_.forces.reference_density(),
                    state_.particles, state_.fields.pressure, steps_.capillarity.weights());
+    if (scene_.air.enabled) {
+        label_air();
+    }
+}
+
+template <class C> void Solver<C>::label_air() {
+    const double now = state_.clock.playback;
+    Vents vents = vents_of(spec(), scene_.forces.gravity.at(now));
+    for (std::size_t i = 0; i < scene_.collider.size(); ++i) {
+        if (scene_.collider[i].invert) {
+            add_inverted(*objects_.colliders.objects()[i], now, vents);
+        }
+    }
+    const std::span<const Shape> outflows = objects_.sources.outflows_open_at(now);
+    vents.outflows = outflows.data();
+    vents.outflow_count = static_cast<int>(outflows.size());
+    grid_.air.find(backend_, grid_.walls, topology().index(),
+                   {vents, objects_.sources.air_sources_at(now), contacts().still_count,
+                    grid_.liquid_bounds(), scene_.air.pressure, state_.clock.step},
+                   state_.fields.air_label, state_.air, grid_.liquid, state_.fields.released);
 }
 
 template <class C> std::vector<Vector> Solver<C>::read_probes() {
@@ -119,7 +141,8 @@ template <class C> std::vector<Vector> Solver<C>::read_probes() {
         return std::vector<Vector>(scene_.probe.size());
     }
     return read_all_probes(backend_, scene_.probe, topology(), grid_.walls, grid_.liquid,
-                           state_.fields.pressure, grid_.liquid_bounds());
+                           state_.fields.pressure, grid_.air, scene_.air.pressure,
+                           grid_.liquid_bounds());
 }
 
 } // namespace undine::detail

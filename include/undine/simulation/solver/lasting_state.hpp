@@ -2,6 +2,7 @@
 #pragma once
 
 #include <undine/stages/advection/attributes.hpp>
+#include <undine/stages/air/pockets.hpp>
 #include <undine/stages/liquid_fields.hpp>
 #include <undine/stages/viscosity/elastic_stress.hpp>
 
@@ -22,6 +23,7 @@ template <class C> struct LastingState {
     Clock clock;
     ParticleStore<C> particles;
     LastingFields<C> fields;
+    AirState air;
 };
 
 /// Returns a state with no particles, but with the channels and fields that a physical scene needs.

@@ -6,6 +6,7 @@
 #include <undine/objects/scene_objects.hpp>
 #include <undine/particles/active_bricks.hpp>
 #include <undine/scene/material_steps.hpp>
+#include <undine/stages/air/air.hpp>
 #include <undine/stages/diagnostics/halo_check.hpp>
 #include <undine/stages/level_set/level_set.hpp>
 #include <undine/stages/level_set/level_set_options.hpp>
@@ -26,6 +27,7 @@ template <class C> struct ParticleGrid {
     ActiveBricks<C> active;
     Walls<C> walls;
     LiquidFields<C> liquid;
+    Air<C> air;
 
     /// The scene must be physical.
     ParticleGrid(const Scene& scene, const AnimatedObjects& colliders)

@@ -55,7 +55,7 @@ public:
           grid_(scene_, objects_.colliders.objects()),
           steps_({backend_, grid_.bricks.scratch(), scene_, objects_.colliders,
                   grid_.bricks.topology(), grid_.walls, state_.particles, grid_.liquid,
-                  state_.fields}),
+                  state_.fields, grid_.air}),
           auditor_(scene_) {}
 
     Solver(const Solver&) = delete;
@@ -99,6 +99,11 @@ public:
         state_.particles.visit_state(visit);
         grid_.active.visit_state(backend_, visit);
         state_.fields.visit_state(visit);
+        if (scene_.air.enabled) {
+            visit_list_on_host<C>(visit, "air.pressure", state_.air.pressure);
+            visit_list_on_host<C>(visit, "air.volume", state_.air.volume);
+            visit_list_on_host<C>(visit, "air.shown", state_.air.shown);
+        }
     }
 
     /// Used instead of `fill_emitters`: lets `visit` fill in the lasting state, and derives the
@@ -152,6 +157,7 @@ public:
     [[nodiscard]] const Topology<C>& topology() const { return grid_.bricks.topology(); }
     [[nodiscard]] const Walls<C>& walls() const { return grid_.walls; }
     [[nodiscard]] LiquidFields<C>& liquid() { return grid_.liquid; }
+    [[nodiscard]] const Air<C>& air() const { return grid_.air; }
     [[nodiscard]] const LastingFields<C>& lasting() const { return state_.fields; }
     [[nodiscard]] ScratchPool<C>& scratch() { return grid_.bricks.scratch(); }
     [[nodiscard]] const Activation<C>& activation() const { return grid_.active.activation(); }
@@ -176,6 +182,7 @@ private:
     /// its key to `no_key`.
     void change_particles(const std::function<void()>& change, std::vector<Event>& events);
     void transfer_to_grid();
+    void label_air();
 
     void place_objects() {
         steps_.bodies.rest();

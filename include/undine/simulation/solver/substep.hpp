@@ -68,7 +68,7 @@ template <class C> void Solver<C>::take_substep(const Span& span, SubstepResult&
     }
     // 6. Emitters and outflows, and the sort.
     exchange_particles(span, result);
-    // 7. Bricks, walls, particles to grid, and the level set.
+    // 7. Bricks, walls, particles to grid, the level set, and the air's labels.
     end_substep(span, result);
 }
 
@@ -89,7 +89,8 @@ template <class C> Substep Solver<C>::begin_substep(const Span& span) {
             forces,
             {span.dt, cell_size, steps_.forces.reference_density(), forces.kick,
              top_speed() + length(forces.kick)},
-            has_shores ? std::sqrt(gravity * cell_size) : 0};
+            has_shores ? std::sqrt(gravity * cell_size) : 0,
+            state_.clock.step};
 }
 
 /// Computes `velocity`, extended into air and walls, from the particles' velocity on the grid. The
@@ -104,7 +105,7 @@ bool Solver<C>::solve_velocity(const Substep& step, Coefficients<Real>& coeffici
             coefficients = steps_.forces.apply(step, objects_.sources.open_inflows(step.span),
                                                steps_.viscosity, steps_.capillarity, steps_.host,
                                                forced, result);
-            steps_.projection.assemble(coefficients.medium, grid_.liquid_extent());
+            steps_.projection.assemble(step, coefficients.medium, grid_.liquid_extent());
         } while (block_inflows(step, forced));
         if (!steps_.projection.solve(step, coefficients, steps_.viscosity, steps_.host, forced,
                                      velocity, result)) {
@@ -154,8 +155,8 @@ bool Solver<C>::bodies_agree(const Substep& step, const Coefficients<Real>& coef
         shear.side_has_friction[side] =
             friction_of(scene_, sides_of(scene_.domain)[side / 2][side % 2]) > 0;
     }
-    if (steps_.bodies.converges(shear, step.scales, steps_.projection.pressure(), velocity,
-                                result)) {
+    if (steps_.bodies.converges(shear, step.scales, steps_.projection.pressure(),
+                                steps_.projection.pockets().total(), velocity, result)) {
         return true;
     }
     const int solves = result.body_solves + 1;
@@ -164,8 +165,8 @@ bool Solver<C>::bodies_agree(const Substep& step, const Coefficients<Real>& coef
     return false;
 }
 
-/// Keeps what the solves have found: the bodies' motion, the pressure, viscosities and elastic
-/// stress, and the cells that walls release.
+/// Keeps what the solves have found: the bodies' motion, the pressure, the air, viscosities and
+/// elastic stress, and the cells that walls release.
 template <class C>
 void Solver<C>::commit_solves(const Substep& step, const FaceFields<C>& velocity,
                               SubstepResult& result) {
@@ -177,12 +178,18 @@ void Solver<C>::commit_solves(const Substep& step, const FaceFields<C>& velocity
         pressure.commit(backend_, step.scales, fields.pressure);
         steps_.bodies.add_chamber_pressures(pressure, fields.pressure);
     }
+    if (scene_.air.enabled) {
+        steps_.projection.commit_air(step, fields.air_label, state_.air);
+        result.small_bubbles = grid_.air.shed();
+    }
     result.memory = steps_.viscosity.commit(fields, state_.particles);
     if (scene_.numerics.pressure.release_from_walls && !is_sliver) {
         WallAttachment<Real> cling =
             is_applied(result.viscous.mode) ? steps_.viscosity.cling() : WallAttachment<Real>{};
         cling.suction = steps_.capillarity.suction(step.scales.cell_size);
         update_released(backend_, grid_.walls.view(), pressure, step.scales, cling,
+                        {grid_.air.access(), steps_.projection.pockets().total(),
+                         step.scales.pascals(), scene_.air.pressure},
                         grid_.liquid.level_set, velocity, fields.pressure, fields.released);
     }
 }

@@ -11,6 +11,7 @@
 #include <undine/simulation/steps/host_step.hpp>
 #include <undine/stages/advection/attributes.hpp>
 #include <undine/stages/advection/redistribute.hpp>
+#include <undine/stages/phases/parting.hpp>
 
 namespace undine::detail {
 
@@ -18,7 +19,7 @@ template <class C> class AdvectionStep {
 public:
     using Real = RealOf<C>;
 
-    explicit AdvectionStep(const StepContext<C>& in) : in_(in) {}
+    explicit AdvectionStep(const StepContext<C>& in) : in_(in), parting_(in.scene) {}
 
     /// Transfers `velocity` to the particles, and moves them by that velocity and by `shift`.
     /// `capillarity` first corrects both fields. `holding` lists the inflows that impose their
@@ -29,11 +30,12 @@ public:
                         ParticleStore<C>& particles) {
         const Scene& scene = in_.scene;
         AdvectionInputs<Real> around = coefficients.around;
+        around.nudge = redistribution_.find(in_.backend, in_.walls, scene.particles, step.span.dt,
+                                            particles, in_.pool.size());
+        around.nudge = parting_.find(in_.backend, in_.pool, in_.walls, coefficients.mixture,
+                                     step.scales, in_.lasting.pressure, around.nudge, particles);
         around.nudge =
-            capillarity.finish(step.scales, around.forces,
-                               redistribution_.find(in_.backend, in_.walls, scene.particles,
-                                                    step.span.dt, particles, in_.pool.size()),
-                               velocity, shift);
+            capillarity.finish(step.scales, around.forces, around.nudge, velocity, shift);
         if (holding != nullptr) {
             around.inflows = {holding->data(), static_cast<int>(holding->size()),
                               coefficients.medium.inflow_mobility, velocity.in(),
@@ -72,6 +74,7 @@ public:
 private:
     StepContext<C> in_;
     Redistribution<C> redistribution_;
+    Parting<C> parting_;
 };
 
 } // namespace undine::detail

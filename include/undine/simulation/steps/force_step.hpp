@@ -1,8 +1,9 @@
 // The explicit forces of a substep, and the coefficients that they leave for the solves.
 //
 // From the particles' velocity u on the faces, in m/s, this step computes `forced`, u* = u + f dt,
-// where f is the acceleration of gravity, force fields, vorticity confinement and paste forces. It
-// also applies drag and wall friction, and imposes the velocity of inflows.
+// where f is the acceleration of gravity, force fields, vorticity confinement, paste forces and the
+// tension between liquids. It also applies drag and wall friction, and imposes the velocity of
+// inflows.
 #pragma once
 
 #include <undine/simulation/steps/capillary_step.hpp>
@@ -10,6 +11,7 @@
 #include <undine/simulation/steps/viscous_step.hpp>
 #include <undine/stages/forces/shore.hpp>
 #include <undine/stages/forces/vorticity.hpp>
+#include <undine/stages/phases/interfacial_tension.hpp>
 #include <undine/stages/walls/friction.hpp>
 #include <undine/stages/walls/wall_motion.hpp>
 
@@ -19,7 +21,8 @@ template <class C> class ForceStep {
 public:
     using Real = RealOf<C>;
 
-    explicit ForceStep(const StepContext<C>& in) : in_(in), mixture_(in.scene) {}
+    explicit ForceStep(const StepContext<C>& in)
+        : in_(in), mixture_(in.scene), phase_pairs_(phase_pairs_of(in.scene)) {}
 
     /// Computes `forced` from the particles' velocity on the grid. It also chooses the viscous
     /// mode, and prepares the other steps for the solves.
@@ -79,6 +82,13 @@ public:
         medium.surface_pressure = capillarity.apply_surface_forces(
             wall_drag, step.scales, mixture_, is_on_grid(mode) ? viscosity.roles() : roles,
             medium.inverse_density, around, forced, result.paste);
+        found.mixture = mixture_.view();
+        for (const PhasePair& pair : phase_pairs_) {
+            if (pair.tension > 0) {
+                add_interfacial_tension(backend(), in_.pool, in_.walls, found.mixture, pair,
+                                        in_.scene.particles.per_cell, step.scales, medium, forced);
+            }
+        }
         return found;
     }
 
@@ -111,6 +121,7 @@ private:
 
     StepContext<C> in_;
     Mixture<C> mixture_;
+    std::vector<PhasePair> phase_pairs_;
     WallMotion<C> wall_motion_;
     InflowBoundary<C> inflows_;
     Friction<C> friction_;

@@ -35,6 +35,7 @@ template <class C> struct SystemFields {
     const Topology<C>* topology;
     std::vector<const RealOf<C>*> fields{};
     std::vector<Field<C>*> x{};
+    const PocketCoupling<C>* pockets = nullptr;
 
     void add(const std::vector<const Field<C>*>& more) {
         for (const Field<C>* field : more) {
@@ -104,6 +105,15 @@ SolveResult solve_copies(BackendOf<C>& backend, const SystemFields<C>& own,
     for (auto& part : x) {
         part.resize(topology.field_size());
         system.x.push_back(part.data());
+    }
+    typename Copies::template Store<PocketLink> links;
+    typename Copies::template Store<double> compliance;
+    if (const PocketCoupling<C>* pockets = own.pockets) {
+        Copies::fetch(backend, own.stage, pockets->links.data(), pockets->links.size(), links);
+        Copies::fetch(backend, own.stage, pockets->compliance.data(), pockets->compliance.size(),
+                      compliance);
+        system.links = {links.data(), links.size()};
+        system.compliance = {compliance.data(), compliance.size()};
     }
     const SolveResult result = Copies::solve(system, limits);
     for (std::size_t k = 0; k < x.size(); ++k) {

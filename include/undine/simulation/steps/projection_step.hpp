@@ -6,14 +6,15 @@
 //
 // where s is the source of inflows plus the turning term of stages/advection/turning.hpp. Solids
 // cut cells (Batty, Bertails and Bridson 2007), and the surface is a ghost fluid (Gibou et al.
-// 2002). The density projection (Kugelstadt et al. 2019) uses the same operator to find a shift of
-// the particles' positions, in cells.
+// 2002). Each pocket of air adds an unknown. The density projection (Kugelstadt et al. 2019) uses
+// the same operator to find a shift of the particles' positions, in cells.
 #pragma once
 
 #include <undine/simulation/steps/host_step.hpp>
 #include <undine/simulation/steps/viscous_step.hpp>
 #include <undine/stages/advection/density_projection.hpp>
 #include <undine/stages/advection/extend_velocity.hpp>
+#include <undine/stages/air/pocket_system.hpp>
 #include <undine/stages/viscosity/centripetal.hpp>
 
 namespace undine::detail {
@@ -27,13 +28,15 @@ public:
 
     /// Builds the pressure's operator and its multigrid levels. The liquid is `extent` cells
     /// across.
-    void assemble(const PressureMedium<Real>& medium, int extent) {
+    void assemble(const Substep& step, PressureMedium<Real> medium, int extent) {
+        medium.air = pockets_.begin(in_.air, step.scales, in_.scene.air.pressure, step.last_step);
         // An inflow can seal a region, as a collider can.
         const bool may_be_partitioned = !in_.scene.collider.empty() || medium.source != nullptr;
         pressure_.assemble(in_.backend, in_.topology, in_.walls.aperture(),
                            in_.liquid.level_set.data(), in_.lasting.released.data(), medium,
                            in_.scene.numerics.pressure.air == AirBoundary::ghost_fluid,
                            {extent, routes_.asked_preconditioning(), may_be_partitioned});
+        pockets_.assemble(in_.backend, pressure_);
     }
 
     /// Computes `velocity` on the liquid's faces from `forced`, which it may also change.
@@ -67,7 +70,9 @@ public:
     /// Computes the density projection's `shift` from the extended `velocity`.
     bool find_shift(const Substep& step, const Coefficients<Real>& coefficients, HostStep<C>& host,
                     const FaceFields<C>& velocity, FaceFields<C>& shift, SubstepResult& result) {
-        const auto solve_density = [&](const PoissonProblem<C>& problem) {
+        const auto solve_density = [&](const PoissonProblem<C>& problem,
+                                       const FaceFields<C>& known_shift) {
+            pockets_.pose_shift(in_.backend, pressure_, velocity, known_shift, (*problem.b)[0]);
             return solve_poisson(problem, result.density, result.events);
         };
         if (host.replaces(Stage::density)) {
@@ -85,21 +90,36 @@ public:
         return true;
     }
 
+    /// Stores the air's labels, and the pockets' state after the solves.
+    void commit_air(const Substep& step, Field<C>& label, AirState& state) {
+        copy_items(in_.backend, "air", in_.air.label().data(), in_.air.label().size(), label);
+        const double atmosphere = in_.scene.air.pressure;
+        const double deepest = step.scales.density * length(step.scales.kick) / step.span.dt *
+                               length(in_.scene.domain.max - in_.scene.domain.min);
+        state = pockets_.state_after(step.scales, atmosphere, 10 * atmosphere + deepest);
+    }
+
     [[nodiscard]] PressureSystem<C>& pressure() { return pressure_; }
+    [[nodiscard]] const PocketSystem<C>& pockets() const { return pockets_; }
 
 private:
     bool solve_poisson(const PoissonProblem<C>& problem, RoutedSolve& routed,
                        std::vector<Event>& events) {
-        routed = routes_.solve(in_.backend, pressure_.solver(), problem, events);
+        routed =
+            routes_.solve(in_.backend, pressure_.solver(), problem, events, pockets_.coupling());
+        pockets_.substitute(in_.backend, (*problem.x)[0], problem.x == &pressure_.unknown());
         return routed.result.converged();
     }
 
     [[nodiscard]] PoissonProblem<C> pose(const Substep& step, const FaceFields<C>& forced) {
         const PressureSettings& settings = in_.scene.numerics.pressure;
         const PressureEffort effort = effort_of(settings);
-        return pressure_.pose(
+        PoissonProblem<C> problem = pressure_.pose(
             in_.backend, {effort.tolerance, 0, effort.max_iterations, settings.refresh_interval},
             step.scales, forced, in_.lasting.pressure.data());
+        pockets_.pose(in_.backend, pressure_, in_.colliders.contacts(), in_.liquid.transferred,
+                      forced, problem);
+        return problem;
     }
 
     void extend(const Substep& step, const Coefficients<Real>& coefficients,
@@ -173,6 +193,7 @@ private:
     StepContext<C> in_;
     Routes<C> routes_;
     PressureSystem<C> pressure_;
+    PocketSystem<C> pockets_;
     CentripetalCorrection<C> centripetal_;
 };
 

@@ -48,9 +48,12 @@ public:
     /// Measures the loads of a solved velocity. Returns false if they have changed the bodies'
     /// motion, in which case the velocity must be solved for again.
     bool converges(const WallShear<RealOf<C>>& shear, const StepScales& step,
-                   PressureSystem<C>& pressure, const FaceFields<C>& velocity,
-                   SubstepResult& result) {
-        result.loads = measure(pressure, pressure.solution(), shear, step);
+                   PressureSystem<C>& pressure, const AirPressure<RealOf<C>>& air,
+                   const FaceFields<C>& velocity, SubstepResult& result) {
+        const Array<C, DryWall>& dry_walls = in_.air.dry_walls();
+        result.loads =
+            measure(pressure, {pressure.solution(), air, {dry_walls.data(), dry_walls.size()}},
+                    shear, step);
         if (!floating_) {
             return true;
         }
@@ -62,7 +65,8 @@ public:
             Lease<C, 1> one_pascal = in_.pool.template lease<1>();
             one_pascal[0].resize_zeroed(in_.pool.size());
             finder_.add(in_.backend, pressure, chamber, 1, one_pascal[0]);
-            chamber.unit_loads = measure(pressure, {one_pascal[0].data(), nullptr}, {}, weightless);
+            chamber.unit_loads =
+                measure(pressure, {{one_pascal[0].data(), nullptr}}, {}, weightless);
         }
         return floating_->converges(result.loads, chambers_, result.events);
     }
@@ -121,12 +125,12 @@ public:
 
 private:
     std::vector<Load> measure(const PressureSystem<C>& pressure,
-                              const std::array<const RealOf<C>*, 2>& solution,
+                              const LoadingPressure<RealOf<C>>& loading,
                               const WallShear<RealOf<C>>& shear, const StepScales& step) {
         std::vector<Load> loads = zero_loads_;
         const std::vector<Vector> gains =
             floating_ ? floating_->gains() : std::vector<Vector>(loads.size());
-        meter_.measure(in_.backend, in_.colliders, in_.walls, pressure, solution, shear, step,
+        meter_.measure(in_.backend, in_.colliders, in_.walls, pressure, loading, shear, step,
                        in_.liquid.volume, gains, loads);
         return loads;
     }

@@ -54,8 +54,10 @@ public:
     }
 
     /// Solves on the route asked for and, if that breaks down, on each link of the retry chain.
+    /// `pockets` may be null.
     RoutedSolve solve(BackendOf<C>& backend, PoissonSolver<C>& solver,
-                      const PoissonProblem<C>& problem, std::vector<Event>& events) const {
+                      const PoissonProblem<C>& problem, std::vector<Event>& events,
+                      PocketCoupling<C>* pockets = nullptr) const {
         const SolveLimits floored = with_float_floor(problem, solver.unknowns(), events).limits;
         const Preconditioner asked = asked_preconditioning().kind;
         Route route{word_of(asked)};
@@ -72,7 +74,7 @@ public:
         }
         return solve_with_retries(std::move(routed), route, floored, problem.limits, events,
                                   [&](const Route& on, const SolveLimits& limits) {
-                                      return attempt(on, backend, solver,
+                                      return attempt(on, backend, solver, pockets,
                                                      {problem.stage, problem.b, problem.x, limits});
                                   });
     }
@@ -226,9 +228,10 @@ private:
     }
 
     SolveResult attempt(const Route& route, BackendOf<C>& backend, PoissonSolver<C>& solver,
-                        const PoissonProblem<C>& problem) const {
+                        PocketCoupling<C>* pockets, const PoissonProblem<C>& problem) const {
         if (route.is_own()) {
-            return solver.solve(backend, problem);
+            return pockets != nullptr ? solver.solve_with(*pockets, solver, backend, problem)
+                                      : solver.solve(backend, problem);
         }
         SystemFields<C> system{problem.stage, SystemKind::poisson, {}, &solver.topology()};
         PoissonSetUp& options = system.options.pressure = solver.options();
@@ -246,6 +249,7 @@ private:
         system.add(fields_of_poisson(std::as_const(solver).matrix()));
         system.add({&(*problem.b)[0]});
         system.x = {&(*problem.x)[0]};
+        system.pockets = pockets;
         return hand_over(backend, system, limits, route.leaves_device);
     }
 

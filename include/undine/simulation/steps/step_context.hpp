@@ -4,6 +4,8 @@
 #include <undine/objects/colliders.hpp>
 #include <undine/stages/advection/advect_particles.hpp>
 #include <undine/stages/advection/turning.hpp>
+#include <undine/stages/air/air.hpp>
+#include <undine/stages/mixture.hpp>
 #include <undine/stages/pressure/pressure_faces.hpp>
 #include <undine/stages/step_scales.hpp>
 
@@ -21,6 +23,7 @@ template <class C> struct StepContext {
     const ParticleStore<C>& particles;
     const LiquidFields<C>& liquid;
     const LastingFields<C>& lasting;
+    const Air<C>& air;
 };
 
 /// The time span, forces and scales of one substep.
@@ -31,6 +34,7 @@ struct Substep {
     /// The speed √(g Δx) of waves on a layer one cell deep, in m/s. It is 0 unless liquid can lie
     /// on a collider in a layer that is shaped by gravity and not by surface tension.
     double wave_speed = 0;
+    double last_step = 0; ///< The previous substep's length, in seconds.
 
     [[nodiscard]] double cells_per_speed() const { return span.dt / scales.cell_size; }
 };
@@ -42,6 +46,7 @@ template <class Real> struct Coefficients {
     /// The divergence that the last projection aims at, in cells × m/s.
     const Real* turning = nullptr;
     bool measures_viscosity = false;
+    MixtureView<Real> mixture{};
 };
 
 template <class C>

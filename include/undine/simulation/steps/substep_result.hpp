@@ -25,6 +25,7 @@ struct SubstepResult {
     PasteWork paste;
     MemoryFigures memory;
     ContactFigures contacts;
+    std::vector<SmallBubble> small_bubbles;
     double liquid_cells = 0;
     std::vector<Load> loads;
     int body_solves = 0;

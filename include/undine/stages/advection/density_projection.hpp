@@ -74,7 +74,7 @@ template <class Real> struct DensityProblem {
 };
 
 /// Finds `shift`, in cells, from the extended `velocity`, using the pressure's operator.
-/// `solve(problem)` must solve a `PoissonProblem` with that operator and return whether it
+/// `solve(problem, δ₀)` must solve a `PoissonProblem` with that operator and return whether it
 /// succeeded. This function returns the same.
 template <class C, class Solve>
 bool find_density_shift(BackendOf<C>& backend, ScratchPool<C>& pool, const Numerics& numerics,
@@ -110,7 +110,7 @@ bool find_density_shift(BackendOf<C>& backend, ScratchPool<C>& pool, const Numer
     const SolveLimits limits{tolerance, negligible * std::sqrt(pressure.solver().unknowns()),
                              effort_of(numerics.pressure).max_iterations,
                              numerics.pressure.refresh_interval};
-    if (!solve(PoissonProblem<C>{stage, &b, &x, limits})) {
+    if (!solve(PoissonProblem<C>{stage, &b, &x, limits}, in_flight)) {
         return false;
     }
 

@@ -7,6 +7,7 @@
 
 #include <undine/geometry/cut_cells/walls.hpp>
 #include <undine/scene/objects.hpp>
+#include <undine/stages/air/air.hpp>
 #include <undine/stages/liquid_fields.hpp>
 
 namespace undine::detail {
@@ -15,6 +16,7 @@ namespace undine::detail {
 struct ProbeSpec {
     ProbeKind kind = ProbeKind::pressure;
     Vector at{};
+    double dry_pressure = 0; ///< The air's pressure there in Pa, if that is off the active bricks.
 };
 
 template <class C> struct ReadProbes {
@@ -26,6 +28,7 @@ template <class C> struct ReadProbes {
     Vec3<const Real*> aperture;
     const Real* level_set;
     const Real* pressure;
+    AirPressure<Real> air; ///< Pa
     Vec3<const Real*> velocity;
     Vector up;
     Vector low; ///< A box inside the domain that holds all the liquid.
@@ -37,7 +40,7 @@ template <class C> struct ReadProbes {
         if (probes[i].kind == ProbeKind::height) {
             readings[i] = {walls.solids.grid.cell_size * depth_through(at), 0, 0};
         } else if (probes[i].kind == ProbeKind::pressure) {
-            readings[i] = {pressure_at(at), 0, 0};
+            readings[i] = {pressure_at(at) + air_pressure_at(at, probes[i].dry_pressure), 0, 0};
         } else {
             for (int axis = 0; axis < 3; ++axis) {
                 const auto is_known = [&](int face) { return velocity[axis][face] != 0; };
@@ -105,6 +108,27 @@ template <class C> struct ReadProbes {
         return in_open_cells(at, level_set, 1) < 0 ? in_open_cells(at, pressure, 0) : 0;
     }
 
+    /// In air, the air's pressure. In liquid, the share that the cells of air add to `pressure_at`.
+    [[nodiscard]] UNDINE_HD double air_pressure_at(const Vector& at, double otherwise) const {
+        const Vector inside = walls.solids.within_walls(at, contact_gap);
+        const Int3 home = cell_of((1.0 / C::brick_size) * inside);
+        const int brick = index.find(home);
+        if (air.label == nullptr || brick == 0) {
+            return otherwise;
+        }
+        const bool is_wet = in_open_cells(at, level_set, 1) < 0;
+        double sum = 0;
+        double total = 0;
+        walls.for_nodes(brick, inside - convert<double>(C::brick_size * home), cell_centres,
+                        [&](int cell, double weight) {
+                            if (is_wet ? is_open(cell) : air.label[cell] != air_label::none) {
+                                sum += weight * air.in(cell);
+                                total += weight;
+                            }
+                        });
+        return total > 0 ? sum / total : 0;
+    }
+
     /// The length of liquid, in cells, on the vertical through a point.
     [[nodiscard]] UNDINE_HD double depth_through(const Vector& at) const {
         // The vertical wraps round periodic sides, unless it would then never end.
@@ -144,25 +168,32 @@ template <class C> struct ReadProbes {
     }
 };
 
-/// `bounds` is a box round the liquid, in cells.
+/// `atmosphere` is in Pa. `bounds` is a box round the liquid, in cells.
 template <class C>
 std::vector<Vector> read_all_probes(BackendOf<C>& backend, const std::vector<Probe>& wanted,
                                     const Topology<C>& topology, const Walls<C>& walls,
                                     const LiquidFields<C>& liquid, const Field<C>& pressure,
-                                    const Bounds& bounds) {
+                                    const Air<C>& air, double atmosphere, const Bounds& bounds) {
     const GridSpec& spec = walls.solids().grid;
+    const std::vector<double> air_pressures = air.pressures(atmosphere);
     std::vector<ProbeSpec> specs;
     specs.reserve(wanted.size());
     for (const Probe& probe : wanted) {
-        specs.push_back({probe.kind, (1 / spec.cell_size) * (probe.at - spec.origin)});
+        const Vector at = (1 / spec.cell_size) * (probe.at - spec.origin);
+        specs.push_back({probe.kind, at, air_pressures[air.dry_label_at(cell_of(at))]});
     }
+    Array<C, RealOf<C>> by_label;
+    by_label.upload(std::vector<RealOf<C>>(air_pressures.begin(), air_pressures.end()));
+    const AirPressure<RealOf<C>> in_air{air.has_pressure() ? air.label().data() : nullptr,
+                                        by_label.data()};
     Array<C, ProbeSpec> probes;
     probes.upload(specs);
     Array<C, Vector> readings(specs.size());
     backend.map("probes", specs.size(),
                 ReadProbes<C>{probes.data(), topology.index(), walls.view(), walls.aperture(),
-                              liquid.level_set.data(), pressure.data(), liquid.transferred.in(),
-                              walls.up(), bounds.low, bounds.high, readings.data()});
+                              liquid.level_set.data(), pressure.data(), in_air,
+                              liquid.transferred.in(), walls.up(), bounds.low, bounds.high,
+                              readings.data()});
     return readings.download();
 }
 

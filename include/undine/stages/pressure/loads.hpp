@@ -10,36 +10,13 @@
 // pressure unknown (m/s) times the area of a face, and arms in cells. Results are in N and N m.
 #pragma once
 
+#include <undine/backend/exact_sum.hpp>
 #include <undine/objects/rigid/body_state.hpp>
 #include <undine/stages/liquid_fields.hpp>
 #include <undine/stages/pressure/pressure_system.hpp>
 #include <undine/stages/walls/wall_motion.hpp>
 
 namespace undine::detail {
-
-/// An atomic sum in fixed point, so that the order of its terms does not matter. It has two words
-/// for the sake of range.
-struct ExactSum {
-    AtomicSum whole = 0;
-    AtomicSum fraction = 0;
-
-    UNDINE_HD void add(double value) {
-        const double scaled = clamp(value * 0x1p8, -0x1p60, 0x1p60);
-        const auto high = static_cast<long long>(scaled);
-        const auto low = static_cast<long long>((scaled - static_cast<double>(high)) * 0x1p34);
-        if (high != 0) {
-            atomic_add(&whole, static_cast<AtomicSum>(high));
-        }
-        if (low != 0) {
-            atomic_add(&fraction, static_cast<AtomicSum>(low));
-        }
-    }
-
-    [[nodiscard]] double value() const {
-        return static_cast<double>(static_cast<long long>(whole)) * 0x1p-8 +
-               static_cast<double>(static_cast<long long>(fraction)) * 0x1p-42;
-    }
-};
 
 /// The running totals of the load on one shape. The torque is about `pivot`, which is in cells.
 struct ShapeLoad {
@@ -62,6 +39,37 @@ template <class Real> struct WallShear {
     std::array<bool, 6> side_has_friction{}; ///< Whether each side of the domain has friction.
 };
 
+/// The pressure that loads are measured for, in the unknown's units.
+template <class Real> struct LoadingPressure {
+    /// In the liquid it is the sum of these two. The second may be null.
+    std::array<const Real*, 2> solution{};
+    AirPressure<Real> air{};
+    std::span<const DryWall> dry_walls{}; ///< In the backend's memory.
+};
+
+/// Adds a force along an axis, at a point in cells, to a shape's load.
+UNDINE_HD inline void add_load(const Shape& shape, const Vector& at, int axis, double force,
+                               ShapeLoad& load) {
+    const Vector torque = cross(shape.nearest_image(at) - load.pivot, along(axis, force));
+    load.force[axis].add(force);
+    load.torque[(axis + 1) % 3].add(torque[(axis + 1) % 3]);
+    load.torque[(axis + 2) % 3].add(torque[(axis + 2) % 3]);
+}
+
+/// Adds the pressure of pockets on the walls that are off the active bricks.
+template <class Real> struct SumDryLoads {
+    const Shape* shapes;
+    const DryWall* walls;
+    const Real* pressure; ///< By label.
+    ShapeLoad* loads;
+
+    UNDINE_HD void operator()(std::size_t i) const {
+        const DryWall& wall = walls[i];
+        add_load(shapes[wall.shape], wall.at, wall.axis(), wall.outwards() * pressure[wall.label],
+                 loads[wall.shape]);
+    }
+};
+
 /// Adds the forces on each cell's three low faces to the loads of the colliders that bear them.
 template <class C> struct SumLoads {
     using Real = RealOf<C>;
@@ -72,6 +80,7 @@ template <class C> struct SumLoads {
     const Real* unknowns; ///< Positive in the cells that carry pressure.
     /// The pressure unknown is the sum of these two. The second may be null.
     std::array<const Real*, 2> solution;
+    AirPressure<Real> air;
     WallShear<Real> shear;
     Vector kick; ///< The velocity that gravity adds in the substep, in m/s.
     ShapeLoad* loads;
@@ -83,7 +92,10 @@ template <class C> struct SumLoads {
         }
         const Solids& solids = closed.walls.solids;
         for (int axis = 0; axis < 3; ++axis) {
-            const double drop = pressure_in(cell.beside(axis, 0)) - pressure_in(cell.index);
+            const int below = cell.beside(axis, 0);
+            // The faces between air and the bricks that are not active are `DryWall`s.
+            const bool is_dry = below < C::brick_cells && unknowns[cell.index] == 0;
+            const double drop = is_dry ? 0 : pressure_in(below) - pressure_in(cell.index);
             if (const double pressed = drop != 0 ? drop * closed_share(cell, axis) : 0;
                 pressed != 0) {
                 add_pressure(cell, axis, wall.aperture[axis], pressed);
@@ -109,9 +121,24 @@ template <class C> struct SumLoads {
     }
 
     [[nodiscard]] UNDINE_HD double pressure_in(int cell) const {
-        return unknowns[cell] > 0
-                   ? solution[0][cell] + (solution[1] != nullptr ? solution[1][cell] : Real{0})
-                   : 0;
+        if (unknowns[cell] <= 0) {
+            return air.in(cell);
+        }
+        const double own =
+            solution[0][cell] + (solution[1] != nullptr ? solution[1][cell] : Real{0});
+        return own < 0 && is_in_inflow({closed.walls.bricks, cell}) ? 0 : own;
+    }
+
+    /// An inflow gives its cells the liquid that they lack, so suction there is only the error of
+    /// its prescribed velocity, which its faces' slight mobility magnifies.
+    [[nodiscard]] UNDINE_HD bool is_in_inflow(const Cell& cell) const {
+        const Vec3<const Real*>& mobility = faces.medium.inflow_mobility;
+        bool is_held = mobility[0] != nullptr;
+        for (int side = 0; side < 6 && is_held; ++side) {
+            const int face = side % 2 == 0 ? cell.index : cell.beside(side / 2, 1);
+            is_held = faces.aperture[side / 2][face] <= 0 || mobility[side / 2][face] < 0.5;
+        }
+        return is_held;
     }
 
     /// The share of a cell's low face on which a collider bears the pressure.
@@ -197,24 +224,18 @@ template <class C> struct SumLoads {
     }
 
     UNDINE_HD UNDINE_NOINLINE void add(int shape, const Cell& cell, int axis, double force) const {
-        ShapeLoad& load = loads[shape];
-        const Vector torque =
-            cross(closed.walls.solids.shapes[shape].nearest_image(cell.point()) - load.pivot,
-                  along(axis, force));
-        load.force[axis].add(force);
-        load.torque[(axis + 1) % 3].add(torque[(axis + 1) % 3]);
-        load.torque[(axis + 2) % 3].add(torque[(axis + 2) % 3]);
+        add_load(closed.walls.solids.shapes[shape], cell.point(), axis, force, loads[shape]);
     }
 };
 
 /// Measures the liquid's force and torque on every collider.
 template <class C> class LoadMeter {
 public:
-    /// Adds the force and torque to each of `loads`, whose centres must be set. `solution` is as in
-    /// `SumLoads`. `gains` has a `ShapeLoad::gain` for each collider.
+    /// Adds the force and torque to each of `loads`, whose centres must be set.
+    /// `gains` has a `ShapeLoad::gain` for each collider.
     void measure(BackendOf<C>& backend, const Colliders<BackendOf<C>>& colliders,
                  const Walls<C>& walls, const PressureSystem<C>& pressure,
-                 const std::array<const RealOf<C>*, 2>& solution, const WallShear<RealOf<C>>& shear,
+                 const LoadingPressure<RealOf<C>>& loading, const WallShear<RealOf<C>>& shear,
                  const StepScales& step, const Field<C>& volume, const std::vector<Vector>& gains,
                  std::vector<Load>& loads) {
         std::vector<ShapeLoad> sums(walls.solids().count);
@@ -230,10 +251,14 @@ public:
                 SumLoads<C>{{walls.view(), volume.data(), colliders.contacts().still_count},
                             pressure.faces(),
                             pressure.solver().matrix().view().inverse_diagonals,
-                            solution,
+                            loading.solution,
+                            loading.air,
                             shear,
                             step.kick,
                             totals});
+            backend.map("loads", loading.dry_walls.size(),
+                        SumDryLoads<RealOf<C>>{walls.solids().shapes, loading.dry_walls.data(),
+                                               loading.air.by_label, totals});
         });
         sums_.download(sums.data());
         const double newtons = step.pascals() * step.cell_size * step.cell_size;

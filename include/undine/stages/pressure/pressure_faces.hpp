@@ -7,7 +7,7 @@
 // (its open share), u and w are the velocities of the liquid and of the wall, and s is the
 // prescribed expansion plus the source. The response r is the face's inverse density and mobility,
 // divided by the share of the link between the two centres that lies in liquid. In air, φ_other is
-// the surface pressure, which is zero by default.
+// the air's pressure plus the surface pressure, both of which are zero by default.
 //
 // The unknown φ is pressure × dt / (density × cell size). It is in m/s, and its difference across a
 // face is the change of velocity there.
@@ -15,6 +15,7 @@
 
 #include <undine/grid/extrapolate.hpp>
 #include <undine/linalg/poisson.hpp>
+#include <undine/stages/air/labels.hpp>
 
 namespace undine::detail {
 
@@ -30,6 +31,7 @@ template <class Real> struct PressureMedium {
     const Real* source = nullptr;
     /// On faces: below 1 where an inflow prescribes the velocity.
     Vec3<const Real*> inflow_mobility{};
+    AirPressure<Real> air{}; ///< In the unknown's units.
 };
 
 template <class Lane> struct PressureFace {
@@ -45,7 +47,7 @@ template <class Real> struct PressureFaces {
 
     [[nodiscard]] auto halo() const {
         return std::tie(aperture, level_set, medium.inverse_density, medium.surface_pressure,
-                        medium.wall_velocity, medium.inflow_mobility);
+                        medium.wall_velocity, medium.inflow_mobility, medium.air);
     }
 
     template <class Site> [[nodiscard]] UNDINE_HD auto in_liquid(const Site& site) const {
@@ -152,6 +154,9 @@ template <class Real> struct SubtractGradient {
             if (const Real* surface = faces.medium.surface_pressure; surface != nullptr) {
                 above = select(faces.in_liquid(site), above, site.load(surface, axis, 0));
                 below = select(faces.liquid_on(site, 2 * axis), below, site.load(surface));
+            }
+            if (faces.medium.air.label != nullptr) {
+                above += faces.medium.air.rise(site, axis);
             }
             const Lane before = from[0] != nullptr ? site.load(from[axis]) : zero;
             site.store(to[axis],

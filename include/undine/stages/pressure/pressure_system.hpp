@@ -18,11 +18,27 @@ template <class Real> struct ExcludeReleased {
     const Real* level_set;
     const Real* released; ///< May be null.
     Real highest;         ///< Air is taken to be no further than this from the surface.
+    const Real* labels;   ///< May be null.
     Real* to;
 
+    [[nodiscard]] auto halo() const { return std::tie(labels); }
+
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
-        const auto zero = lanes<LaneOf<Site>>(0);
-        const auto level = min(site.load(level_set), LaneOf<Site>(highest));
+        using Lane = LaneOf<Site>;
+        const Lane zero = lanes<Lane>(0);
+        Lane level = min(site.load(level_set), Lane(highest));
+        // A centre that is nearly on the surface has a huge weight, which would magnify the
+        // rounding of a pocket's pressure.
+        if (const Lane least = lanes<Lane>(-0.02);
+            labels != nullptr && any(level < zero && level > least)) {
+            Lane beside = zero;
+            UNDINE_UNROLL
+            for (int side = 0; side < 6; ++side) {
+                beside = max(beside, site.load(labels, side / 2, side % 2));
+            }
+            level = select(level < zero && beside > lanes<Lane>(air_label::atmosphere),
+                           min(level, least), level);
+        }
         site.store(to, released != nullptr
                            ? select(site.load(released) > zero, max(level, zero), level)
                            : level);
@@ -132,7 +148,7 @@ public:
         faces_ = {aperture, level_set_.data(), medium};
         for_cells(backend, ExcludeReleased<Real>{level_set, released,
                                                  ghost_fluid ? std::numeric_limits<Real>::max() : 0,
-                                                 level_set_.data()});
+                                                 medium.air.label, level_set_.data()});
         for_cells(backend,
                   AssemblePressure<Real>{faces_, matrix.coupling.out(), matrix.dirichlet.data()});
         solver_.set_up(backend, stage, topology, options);

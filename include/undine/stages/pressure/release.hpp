@@ -11,9 +11,14 @@
 // Liquid that runs round a collider's bend is held to it by suction of the order of ½ ρ u², and
 // separates only where air can get in between. So away from air the threshold is lowered by that
 // much, and a fast flow that had separated attaches again.
+//
+// In a scene with air, p is relative to the air that would get in (stages/air/access.hpp), and flow
+// along the wall towards that air keeps it out with its own ½ ρ u². Where no air can get in, a cell
+// is released only if its absolute pressure is negative. It then holds vapour.
 #pragma once
 
 #include <undine/geometry/cut_cells/wall_view.hpp>
+#include <undine/stages/air/access.hpp>
 #include <undine/stages/pressure/pressure_system.hpp>
 
 namespace undine::detail {
@@ -27,7 +32,16 @@ template <class Real> struct WallAttachment {
     double suction = 0;
 };
 
-/// Updates the active set: `released` becomes 1 in the wall cells that separate, and 0 elsewhere.
+/// The air that may get in at walls. `access.label` is null in a scene without air.
+template <class C> struct AirAtWalls {
+    AirAccess<C> access{};
+    AirPressure<RealOf<C>> pressure{};
+    double pascals = 0;    ///< The size of one unit of `pressure`, in Pa.
+    double atmosphere = 0; ///< Pa
+};
+
+/// Updates the active set: `released` becomes 1 in the wall cells that separate, 2 in those that
+/// cavitate, and 0 elsewhere.
 template <class C> struct UpdateReleased {
     using Real = RealOf<C>;
 
@@ -39,6 +53,7 @@ template <class C> struct UpdateReleased {
     /// Nonzero in sealed regions, whose pressure has no absolute level. Null if there are none.
     const int* sealed;
     WallAttachment<Real> cling;
+    AirAtWalls<C> air;
     Real density;     ///< kg/m³
     Real reattach_at; ///< The value of ½ ρ u² at which a released cell attaches again, in Pa.
     Real* released;
@@ -73,7 +88,51 @@ template <class C> struct UpdateReleased {
         const auto pulled = site.load(pressure) < lanes<Lane>(-cling.suction) - at_bend;
         const auto still_leaving = site.load(released) > zero && at_bend < Lane(reattach_at) &&
                                    faces.outflow(site, velocity) > zero;
-        site.store(released, select(at_wall && (pulled || still_leaving), one, zero));
+        if (air.access.label == nullptr) {
+            site.store(released, select(at_wall && (pulled || still_leaving), one, zero));
+            return;
+        }
+        // Beside a pocket, a wall may pull even where the pressure is positive.
+        const auto attached = site.load(released) == zero;
+        const auto is_candidate =
+            at_wall &&
+            (still_leaving || (air.pressure.label != nullptr ? attached : attached && pulled));
+        const auto wanted = unpack(select(is_candidate, one, zero));
+        const auto bends = unpack(at_bend);
+        site.store(released, !any(is_candidate) ? zero : lanes_from<Lane>([&](int lane) {
+                       return wanted[lane] > 0
+                                  ? release_to_air({walls.bricks, site.index() + lane}, bends[lane])
+                                  : 0;
+                   }));
+    }
+
+    /// The new value of `released` for a cell that is either attached, or released and still
+    /// leaving.
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Real release_to_air(const CellAt<C::brick_size>& cell,
+                                                                double at_bend) const {
+        const WayIn way = air.access.find(cell);
+        const Real before = released[cell.index];
+        double ram = 0;
+        if (way.side >= 0) {
+            const int axis = way.side / 2;
+            const int face = way.side % 2 == 0 ? cell.index : cell.beside(axis, 1);
+            const Real* wall = faces.medium.wall_velocity[axis];
+            const double towards = (2 * (way.side % 2) - 1) *
+                                   (velocity[axis][face] - (wall != nullptr ? wall[face] : 0));
+            ram = density / 2 * towards * max(towards, 0.0);
+        }
+        const double outside =
+            air.pressure.label != nullptr ? air.pascals * air.pressure.by_label[way.label] : 0;
+        const bool admits_air =
+            way.label != air_label::none &&
+            (before > 0 ? ram < reattach_at
+                        : pressure[cell.index] < outside - cling.suction - at_bend - ram);
+        if (admits_air) {
+            return 1;
+        }
+        const bool cavitates = before > 0 ? before == air_label::vapour
+                                          : pressure[cell.index] < -air.atmosphere - cling.suction;
+        return cavitates ? air_label::vapour : 0;
     }
 
     /// Returns ½ ρ u² in Pa, where u is the speed relative to the wall, or zero beside air.
@@ -106,8 +165,9 @@ template <class C> struct UpdateReleased {
 template <class C>
 void update_released(BackendOf<C>& backend, const WallView<C>& walls,
                      const PressureSystem<C>& pressure, const StepScales& step,
-                     WallAttachment<RealOf<C>> cling, const Field<C>& level_set,
-                     const FaceFields<C>& velocity, const Field<C>& pascals, Field<C>& released) {
+                     WallAttachment<RealOf<C>> cling, const AirAtWalls<C>& air,
+                     const Field<C>& level_set, const FaceFields<C>& velocity,
+                     const Field<C>& pascals, Field<C>& released) {
     using Real = RealOf<C>;
     // This margin is well above the solve's error, and well below the weight of one cell of liquid.
     cling.suction += step.pascals() * (0.05 * length(step.kick) + 1e-3 * step.speed + 1e-10);
@@ -116,7 +176,7 @@ void update_released(BackendOf<C>& backend, const WallView<C>& walls,
     backend.template for_cells<Real>(
         "pressure", pressure.bricks(),
         UpdateReleased<C>{walls, pressure.faces(), level_set.data(), pascals.data(), velocity.in(),
-                          pressure.solver().sealed().regions(), cling,
+                          pressure.solver().sealed().regions(), cling, air,
                           static_cast<Real>(step.density), static_cast<Real>(reattach_at),
                           released.data()});
 }

@@ -1,7 +1,8 @@
 // Fills emitters with particles at the start.
 //
 // Every cell has its own fixed set of candidate points, and the first emitter that holds a point
-// takes it. So overlapping emitters unite, and the result does not depend on the bricks.
+// takes it. So overlapping emitters unite, and the result does not depend on the bricks. Fills
+// of air come first, and leave their points empty.
 #pragma once
 
 #include <undine/geometry/shapes/hull.hpp>
@@ -15,6 +16,7 @@ struct Source {
     Shape shape;
     Vector velocity{};
     int index = 0; ///< The index among the scene's emitters.
+    bool is_air = false;
 };
 
 /// A generator for the `ParticleSpawner`, with an item for each cell of some bricks.
@@ -54,7 +56,8 @@ template <class C> struct CellFiller {
                 ++source;
             }
             const Vector room = solids.grid.extent - at;
-            if (source < source_count && min(room[0], min(room[1], room[2])) > least_gap &&
+            if (source < source_count && !sources[source].is_air &&
+                min(room[0], min(room[1], room[2])) > least_gap &&
                 (clear || solids.distance(at) > 2 * least_gap)) {
                 take(at, sources[source].velocity, sources[source].index);
             }

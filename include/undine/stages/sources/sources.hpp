@@ -3,6 +3,7 @@
 #pragma once
 
 #include <undine/objects/colliders.hpp>
+#include <undine/stages/air/orifices.hpp>
 #include <undine/stages/sources/fill.hpp>
 #include <undine/stages/sources/inflow_boundary.hpp>
 
@@ -73,10 +74,11 @@ public:
                 states_[i].opened = 1;
                 sources.push_back({emitters_.now(i),
                                    scene_->emitter[i].velocity.at(0) + inherited_at_start(i),
-                                   static_cast<int>(i)});
+                                   static_cast<int>(i), gives_air(scene_->emitter[i])});
                 on_host.push_back(emitters_.objects()[i]->shapes_at(0)[0].shape);
             }
         }
+        std::ranges::stable_partition(sources, &Source::is_air);
         Array<C, BrickKey> keys;
         Array<C, Source> uploaded;
         keys.upload(bricks_to_fill(on_host, host_solids, C::brick_size));
@@ -102,7 +104,8 @@ public:
         for (std::size_t i = 0; i < states_.size(); ++i) {
             const Emitter& emitter = scene_->emitter[i];
             const double share = share_on(emitter, span);
-            if (emitter.mode == EmitterMode::inflow && share > 0 && !is_shut(i)) {
+            if (emitter.mode == EmitterMode::inflow && !gives_air(emitter) && share > 0 &&
+                !is_shut(i)) {
                 open.push_back({posed_emitter(i, span), share, {}});
                 if (emitter.rate) {
                     open.back().rate =
@@ -111,6 +114,32 @@ public:
             }
         }
         return open;
+    }
+
+    /// The emitters that give air at a time, as they now stand.
+    [[nodiscard]] std::vector<AirSource> air_sources_at(double time) const {
+        std::vector<AirSource> open;
+        for (std::size_t i = 0; i < states_.size(); ++i) {
+            const Emitter& emitter = scene_->emitter[i];
+            const double rate =
+                emitter.rate && share_on(emitter, {time, time}) > 0 ? emitter.rate->at(time) : 0;
+            if (gives_air(emitter) && (rate > 0 || states_[i].opened == 1)) {
+                open.push_back({emitters_.now(i), rate / std::pow(grid_.cell_size, 3)});
+            }
+        }
+        return open;
+    }
+
+    /// The outflows that are on at a time, as they now stand, in the backend's memory.
+    std::span<const Shape> outflows_open_at(double time) {
+        std::vector<Shape> open;
+        for (std::size_t i = 0; i < scene_->outflow.size(); ++i) {
+            if (share_on(scene_->outflow[i], {time, time}) > 0) {
+                open.push_back(outflows_.now(i));
+            }
+        }
+        outflow_shapes_.upload(open);
+        return {outflow_shapes_.data(), open.size()};
     }
 
     /// Shuts an inflow for this substep, because its liquid has nowhere to go. It then stays shut
@@ -123,9 +152,15 @@ public:
                             const RealOf<C>* level_set, const BrickIndex& bricks,
                             ParticleStore<C>& particles, std::vector<Event>& events) {
         ParticleLedger ledger;
+        for (std::size_t i = 0; i < states_.size() && span.dt > 0; ++i) {
+            states_[i].opened += gives_air(scene_->emitter[i]) && states_[i].opened == 1 ? 1 : 0;
+        }
         if (!idle_ && span.dt > 0) {
             for (std::size_t i = 0; i < states_.size(); ++i) {
                 const Emitter& emitter = scene_->emitter[i];
+                if (gives_air(emitter)) {
+                    continue;
+                }
                 const bool was_shut = is_shut(i);
                 states_[i].wait = blocked_[i] ? blocked_substeps
                                               : std::max<std::uint64_t>(states_[i].wait, 1) - 1;
@@ -192,6 +227,7 @@ private:
         Vector offset{};         ///< The displacement of the `FluxSampler`'s lattice, in cells.
         double owed = 0;         ///< The part of a particle that a rate has yet to give.
         std::uint64_t tried = 0; ///< The points of the `RateSampler`'s sequence used so far.
+        /// 1 once the emitter has opened. For a fill of air it is 2 from the next substep on.
         std::uint64_t opened = 0;
         std::uint64_t wait = 0; ///< Substeps until a blocked inflow tries again.
     };
@@ -298,13 +334,21 @@ private:
         return made;
     }
 
-    /// Returns the number of particles drained.
+    /// Returns the number of particles that outflows and fills of air have taken.
     std::size_t drain(BackendOf<C>& backend, const Span& span, const Contacts& contacts,
                       ParticleStore<C>& particles) {
         std::vector<PosedEmitter> open_outflows;
         for (std::size_t i = 0; i < scene_->outflow.size(); ++i) {
             if (share_on(scene_->outflow[i], span) > 0) {
                 open_outflows.push_back({outflows_.now(i), outflows_.next(i), outflows_.mover(i)});
+            }
+        }
+        for (std::size_t i = 0; i < states_.size(); ++i) {
+            const Emitter& emitter = scene_->emitter[i];
+            if (gives_air(emitter) && emitter.mode == EmitterMode::fill &&
+                share_on(emitter, span) > 0 && states_[i].opened == 0) {
+                states_[i].opened = 1;
+                open_outflows.push_back({emitters_.next(i), emitters_.next(i)});
             }
         }
         if (open_outflows.empty()) {
@@ -330,6 +374,7 @@ private:
     SeedPattern pattern_;
     bool idle_; ///< True if no particle is emitted or drained after the start.
     Array<C, PosedEmitter> open_outflows_;
+    Array<C, Shape> outflow_shapes_;
 };
 
 } // namespace undine::detail

@@ -85,12 +85,12 @@ template <class Real> struct DiffuseFaces {
     }
 };
 
-/// Builds the right-hand side of the momentum equation. It includes the surface tension's pressure
-/// if the solve finds the pressure too.
+/// Builds the right-hand side of the momentum equation. It includes the pressures of air and of
+/// surface tension if the solve finds the pressure too.
 template <class Real> struct BuildMomentumRhs {
     StressView<Real> matrix;
     PressureFaces<Real> faces;
-    bool with_tension;
+    bool with_pressure;
     Vec3<const Real*> pull;
     Vec3<const Real*> kick;
     Real share;
@@ -107,8 +107,11 @@ template <class Real> struct BuildMomentumRhs {
             Lane right =
                 site.load(pull[a]) + site.load(matrix.mass[a]) *
                                          (site.load(before[a]) + Lane(share) * site.load(kick[a]));
-            if (with_tension) {
-                const Real* surface = faces.medium.surface_pressure;
+            if (with_pressure && faces.medium.air.label != nullptr) {
+                right -= faces.face(site, 2 * a).open * faces.medium.air.rise(site, a);
+            }
+            if (const Real* surface = faces.medium.surface_pressure;
+                with_pressure && surface != nullptr) {
                 const auto above = faces.in_liquid(site);
                 const auto below = faces.liquid_on(site, 2 * a);
                 right += max(site.load(faces.aperture[a]), zero) *
@@ -241,11 +244,10 @@ public:
         const bool constrained = solver_.constrained();
         target_.resize(before_[0].size());
         b_.resize(before_[0].size(), constrained);
-        domain.launch(backend, BuildMomentumRhs<Real>{
-                                   solver_.matrix().view(), faces,
-                                   constrained && faces.medium.surface_pressure != nullptr,
-                                   domain.pull().in(), kick_.in(), static_cast<Real>(1.0 / steps),
-                                   before_.in(), target_.out()});
+        domain.launch(backend, BuildMomentumRhs<Real>{solver_.matrix().view(), faces, constrained,
+                                                      domain.pull().in(), kick_.in(),
+                                                      static_cast<Real>(1.0 / steps), before_.in(),
+                                                      target_.out()});
         with_pressure(pressure,
                       [&] { solver_.imbalance(backend, -1, target_.in(), current_, b_); });
         if (constrained) {

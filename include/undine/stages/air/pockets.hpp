@@ -1,0 +1,165 @@
+// The air in each pocket, from one substep to the next. It follows Boyle's law,
+//
+//   (p + p_atmosphere) V = constant,
+//
+// where p is in Pa and relative to the atmosphere, and V is in cells. A pocket takes its air from
+// the pockets that its cells were in a substep before, so pockets split and merge without loss. A
+// fragment that is too small for the grid leaves its air with the rest of its pocket. A
+// space that no air has flowed into is a void that the particles have left by error, and is closed
+// (Goldade, Aanjaneya and Batty 2020).
+#pragma once
+
+#include <undine/stages/air/components.hpp>
+
+#include <map>
+
+namespace undine::detail {
+
+/// The lasting state of the pockets, by label. It is empty until the first substep.
+struct AirState {
+    std::vector<double> pressure; ///< Pa
+    std::vector<double> volume;   ///< The volume of the air at that pressure, in cells.
+    std::vector<double> shown;    ///< The volume that the grid showed, in cells.
+};
+
+struct Pocket {
+    // What the grid shows.
+    double measured_volume = 0;
+    int contacts = 0;
+    int wall_faces = 0;
+    int deep_cells = 0;
+    double feed = 0;         ///< The air that emitters blow into it, in cells per second.
+    bool is_emitted = false; ///< It holds an emitter's orifice.
+
+    // What its ancestors have left it.
+    double volume = 0;
+    double pressure = 0;
+    /// It is new and wholly under the liquid, and takes on the liquid's pressure.
+    bool finds_pressure = false;
+
+    /// The part of `volume` that the grid has lost, beyond the error of measuring it.
+    [[nodiscard]] double missing_volume() const {
+        const double error = 0.02 * contacts + 0.03 * wall_faces;
+        const double missing = volume - measured_volume;
+        return missing - clamp(missing, -error, error);
+    }
+};
+
+/// What becomes of an enclosed region of air.
+enum class Fate : std::uint8_t {
+    pocket,
+    vapour,
+    shed,   ///< It is a bubble that is too small for the grid.
+    closed, ///< It holds no air.
+};
+
+/// A smaller bubble has no cell that the particles leave empty, and so no shape.
+inline constexpr double least_pocket_volume = 12;
+
+/// For each pocket, the number of its cells that descend from each former label.
+using Ancestry = std::vector<std::map<int, double>>;
+
+inline bool is_fragment(const Pocket& pocket) {
+    return pocket.feed == 0 && pocket.measured_volume < least_pocket_volume;
+}
+
+/// The volume of the pockets that descend from one former label.
+struct Offspring {
+    double all = 0;
+    double large = 0; ///< Without the fragments.
+};
+
+/// Replaces each count of cells with the volume that it stands for, and returns the totals of those
+/// volumes for each former label.
+inline std::vector<Offspring> weigh_ancestry(const std::vector<Pocket>& pockets, std::size_t labels,
+                                             Ancestry& ancestry) {
+    std::vector<Offspring> totals(labels);
+    for (std::size_t k = 0; k < pockets.size(); ++k) {
+        std::map<int, double>& own = ancestry[k];
+        std::erase_if(own, [&](const auto& entry) { return entry.first >= std::ssize(totals); });
+        double cells = 0;
+        for (const auto& [label, count] : own) {
+            cells += count;
+        }
+        // A moving wall leaves a few cells inside it that were outside it before.
+        if (const auto open = own.find(air_label::atmosphere);
+            open != own.end() && open->second < 0.2 * cells) {
+            cells -= open->second;
+            own.erase(open);
+        }
+        for (auto& [label, count] : own) {
+            count *= max(pockets[k].measured_volume, 1e-3) / cells;
+            totals[label].all += count;
+            totals[label].large += is_fragment(pockets[k]) ? 0 : count;
+        }
+    }
+    return totals;
+}
+
+/// The volume of air that a pocket takes from a former one, from which `share` of it descends.
+inline double inherited_volume(const AirState& former, int label, const Offspring& offspring,
+                               const Pocket& pocket, double share) {
+    // If much of the ancestor is not accounted for, that part has burst.
+    const bool has_burst = offspring.all < 0.7 * former.shown[label] - 4;
+    if (has_burst || (is_fragment(pocket) && offspring.large > 0)) {
+        return share;
+    }
+    return max(former.volume[label], 0.0) * share /
+           (offspring.large > 0 ? offspring.large : offspring.all);
+}
+
+/// Gives each pocket its `volume` and `pressure`, and decides its fate. `atmosphere` is in Pa.
+inline std::vector<Fate> inherit_air(const AirState& former, double atmosphere, Ancestry ancestry,
+                                     std::vector<Pocket>& pockets) {
+    const std::vector<Offspring> totals = weigh_ancestry(
+        pockets, std::min({former.pressure.size(), former.volume.size(), former.shown.size()}),
+        ancestry);
+    std::vector<Fate> fates;
+    for (Pocket& pocket : pockets) {
+        double content = 0; // Absolute pressure times volume.
+        double volume = 0;
+        for (const auto& [label, share] : ancestry[fates.size()]) {
+            if (label < air_label::first_pocket) {
+                volume += share;
+                content += label == air_label::atmosphere ? atmosphere * share : 0;
+                continue;
+            }
+            const double part = inherited_volume(former, label, totals[label], pocket, share);
+            volume += part;
+            content += max(atmosphere + former.pressure[label], 0.0) * part;
+        }
+        const bool is_new = volume == 0;
+        const double measured = pocket.measured_volume;
+        // A bubble that an emitter has only begun to blow lags furthest behind its air.
+        const double most = 1.5 * measured + (pocket.feed > 0 ? 100 : 24);
+        pocket.volume = is_new ? measured : clamp(volume, measured / 1.5 - 4, most);
+        pocket.pressure = is_new ? 0 : content / volume - atmosphere;
+        pocket.finds_pressure = is_new && pocket.wall_faces == 0;
+        // A void that grows by error is thin. A thick one has been made by a host.
+        const bool is_void =
+            is_new && !totals.empty() && pocket.deep_cells == 0 && !pocket.is_emitted;
+        if (is_void || (is_fragment(pocket) && pocket.volume < least_pocket_volume)) {
+            fates.push_back(content > 0 || pocket.is_emitted ? Fate::shed : Fate::closed);
+        } else {
+            fates.push_back(!is_new && content == 0 ? Fate::vapour : Fate::pocket);
+        }
+    }
+    return fates;
+}
+
+/// The state of a pocket after a substep of `dt` seconds, in which its pressure was solved for.
+/// Air above the pressure `most` escapes, so that a pump cannot raise it without bound.
+inline void update_air(const Pocket& pocket, double solved, double atmosphere, double most,
+                       double dt, AirState& state) {
+    const double before = max(atmosphere + pocket.pressure, 1e-9 * atmosphere);
+    const double change = (solved - pocket.pressure) / before;
+    // The solve is linear in the change. Taking its volume in an expansion and its pressure in a
+    // compression keeps both positive.
+    const double expansion = change < 0 ? 1 - change : 1 / (1 + change);
+    state.pressure.push_back(min(before / expansion - atmosphere, most));
+    state.shown.push_back(pocket.measured_volume);
+    state.volume.push_back((pocket.finds_pressure ? 1 : expansion) * pocket.volume +
+                           pocket.feed * dt);
+}
+
+} // namespace undine::detail

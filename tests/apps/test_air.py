@@ -1,0 +1,234 @@
+"""Trapped air takes up room, and the atmosphere presses on the liquid. See docs/air.md."""
+
+import numpy as np
+import pytest
+from tanks import (
+    CELL,
+    CELL_VOLUME,
+    FAR,
+    GRAVITY,
+    Baked,
+    ball,
+    box,
+    box_obj,
+    cylinder,
+    inflow,
+    metres,
+    pool,
+    probe,
+    tank,
+)
+from test_command import frame_files, undine
+from test_slanted_walls import turned_obj
+
+PASCALS_PER_CELL = 1000 * GRAVITY * CELL
+DRAINED = {"z": ["open", "wall"]}
+
+
+def air(baked, key):
+    return np.array([row["air"][key] for row in baked.stats])
+
+
+def glide(start, end, seconds):
+    return [{"time": 0, "translate": metres(start)}, {"time": seconds, "translate": metres(end)}]
+
+
+def upturned_glass(folder, radius, height, wall):
+    """The name of its mesh file. Its rim is at z = 0."""
+    inside = [(0, height), (radius, height), (radius, 0)]
+    outside = [(radius + wall, 0), (radius + wall, height + wall), (0, height + wall)]
+    (folder / "glass.obj").write_text(turned_obj(inside + (outside if wall else [])))
+    return "glass.obj"
+
+
+def sealed_can(folder, half):
+    """The name of its mesh file. Its cavity is a box about the origin, in a wall of half a cell."""
+    half = np.array(half)
+    (folder / "can.obj").write_text(box_obj(-half, half) + box_obj(-half - 0.5, half + 0.5))
+    return "can.obj"
+
+
+def diving_bell(folder, wall, **tables):
+    """A glass 8 cells high is pushed down until its rim is 14 cells under the old surface."""
+    path = glide([10.2, 9.9, 19], [10.2, 9.9, 4], 0.75)
+    glass = {"mesh": upturned_glass(folder, 5, 8, wall), "keyframes": path}
+    return tank([20, 20, 32], 30, pool(18), collider=[glass], **tables)
+
+
+@pytest.mark.parametrize(("wall", "atmosphere"), [(0, 101325), (0.5, 101325), (1.3, 3000)])
+def test_the_air_in_a_diving_bell_follows_boyles_law(tmp_path, wall, atmosphere):
+    baked = Baked(tmp_path, diving_bell(tmp_path, wall, air={"pressure": atmosphere}))
+    p = baked.positions()
+    from_axis = np.hypot(*(p[:, :2] - [10.2, 9.9]).T)
+    flooded = np.sum((from_axis < 4) & (abs(p[:, 2] - 8) < 4)) / (8 * np.pi * 4**2)
+    surface = np.sum(from_axis > 8) / (8 * (20**2 - np.pi * 8**2))
+    pressure = PASCALS_PER_CELL * (surface - 4 - flooded)
+    # Air escapes until the rim is under by most of a cell.
+    assert 7 < (8 - flooded) * (1 + pressure / atmosphere) < 8.6
+    assert air(baked, "max_pressure")[-6:].mean() == pytest.approx(pressure, rel=0.06)
+
+
+def test_without_air_a_diving_bell_floods_and_no_time_is_spent_on_air(tmp_path):
+    baked = Baked(tmp_path, diving_bell(tmp_path, 1, air={"enabled": False}))
+    p = baked.positions()
+    inside = (np.hypot(*(p[:, :2] - [10.2, 9.9]).T) < 4) & (abs(p[:, 2] - 8) < 4)
+    assert inside.sum() > 0.9 * 8 * np.pi * 4**2 * 8
+    assert "air" not in baked.stats[-1]["stage_times"]
+    assert not air(baked, "pockets").any()
+
+
+def test_a_diving_bell_resumes_to_the_same_bytes_on_other_threads(tmp_path):
+    scene = diving_bell(tmp_path, 0.5)
+    scene["collider"][0]["rotate"] = [0, 35, 0]
+    scene["time"]["frames"] = 20
+    whole = Baked(tmp_path, scene)
+    broken = Baked(tmp_path, scene, "--frames", 6)
+    for frames in (13, 20):
+        words = ("--out", broken.cache, "--resume", "--frames", frames, "--threads", 2)
+        undine("run", tmp_path / "scene.json", "--backend", "cpu", *words)
+    assert air(whole, "pockets")[8:].min() > 0
+    assert frame_files(broken.cache) == frame_files(whole.cache)
+
+
+@pytest.mark.parametrize("travel", [-20, 20])
+def test_a_piston_squeezes_or_stretches_air_far_from_the_liquid(tmp_path, travel):
+    piston = box([-9, -9, 44.3], [29, 29, 50], keyframes=glide([0, 0, 0], [0, 0, travel], 0.5))
+    tables = {"probe": [probe("floor", "pressure", [5, 5, 0])], "output": {"loads": True}}
+    baked = Baked(tmp_path, tank([10, 10, 80], 14, pool(4.3), collider=[piston], **tables))
+    pressure = 101325 * (40 / (40 + travel) - 1)
+    assert baked.probes()["floor"][-1] == pytest.approx(pressure, rel=0.04)
+    assert baked.stats[-1]["loads"][0]["force"][2] == pytest.approx(0.01 * pressure, rel=0.04)
+    assert baked.rms_speed() < 0.005
+
+
+@pytest.mark.parametrize("column", [12, 1033])
+def test_a_barometer_stands_as_high_as_the_atmosphere_holds_it(tmp_path, column):
+    """The tube is full at first, up to 20 cells over the pool."""
+    tube = {"mesh": upturned_glass(tmp_path, 3, 24, 1), "translate": metres([10.2, 9.9, 2])}
+    filling = cylinder([10.2, 9.9, 0], [10.2, 9.9, 26], 3)
+    tables = {"air": {"pressure": column * PASCALS_PER_CELL}, "liquid": {"viscosity": 3e-4}}
+    baked = Baked(tmp_path, tank([20, 20, 32], 36, pool(6), filling, collider=[tube], **tables))
+    p = baked.positions()
+    from_axis = np.hypot(*(p[:, :2] - [10.2, 9.9]).T)
+    inside, outside = (2 * p[where, 2].mean() for where in (from_axis < 2.8, from_axis > 5))
+    assert inside - outside == pytest.approx(min(column, 20), abs=1)
+
+
+def test_a_pipette_lifts_its_liquid(tmp_path):
+    """Its lower half is in the pool at first, and it ends with its mouth just under the surface."""
+    path = glide([10.2, 9.9, 2], [10.2, 9.9, 10], 0.5)
+    tube = {"mesh": upturned_glass(tmp_path, 3, 24, 1), "keyframes": path}
+    baked = Baked(tmp_path, tank([20, 20, 40], 24, pool(14), collider=[tube]))
+    p = baked.positions()
+    assert 2 * p[np.hypot(*(p[:, :2] - [10.2, 9.9]).T) < 2.8, 2].mean() == pytest.approx(
+        22, abs=0.6
+    )
+
+
+def test_a_siphon_drains_a_tank_down_to_its_mouth(tmp_path):
+    """A primed slot leads over the tank's rim. Its mouth is 3 cells over the tank's floor."""
+    solids = [
+        box(low, high)
+        for low, high in (
+            ([-9, -9, -9], [17, 19, 12]),  # The tank's floor and wall.
+            ([16, -9, -9], [19, 19, 26]),
+            ([9, -9, 15], [12, 19, 33]),  # The hood over that wall.
+            ([9, -9, 30], [26, 19, 33]),
+            ([23, -9, 4], [26, 19, 33]),
+        )
+    ]
+    water = (box([0, -9, 12], [16, 19, 23]), box([12, -9, 4], [23, 19, 30]))
+    baked = Baked(tmp_path, tank([32, 8, 36], 10, *water, sides=DRAINED, collider=solids))
+    depths = [
+        np.sum((p[:, 0] < 9) & (p[:, 2] > 12)) / (8 * 9 * 8)
+        for p in map(baked.positions, range(4, 11))
+    ]
+    assert min(depths) < 4
+
+
+@pytest.mark.parametrize("wall", [0.6, pytest.param(1.5, marks=pytest.mark.slow)])
+def test_a_heavy_upturned_tub_floats_on_its_air(tmp_path, wall):
+    """It weighs as much as 3 cells of water over its mouth. It bobs, so means are compared."""
+    glass = upturned_glass(tmp_path, 8, 6, wall)
+    mass = 1000 * CELL_VOLUME * 3 * np.pi * 8**2
+    tub = {"mesh": glass, "translate": metres([14.2, 13.9, 10]), "mass": mass}
+    tub["center_of_mass"] = metres([0, 0, -3])
+    tables = {"collider": [tub], "liquid": {"viscosity": 3e-4}}
+    baked = Baked(tmp_path, tank([28, 28, 24], 40, pool(10), **tables))
+    rim = np.mean([row["bodies"][0]["center"][2] for row in baked.stats[-26:]]) / CELL + 3
+    surface = 10 + 3 * np.pi * 8**2 / 28**2
+    borne_by_wall = ((8 + wall) ** 2 / 8**2 - 1) * (surface - rim)
+    head = air(baked, "max_pressure")[-26:].mean() / PASCALS_PER_CELL
+    assert head + borne_by_wall == pytest.approx(3, rel=0.1)
+    assert rim > 6
+
+
+def test_a_tap_in_a_sealed_can_squeezes_its_air_but_not_in_a_walled_domain(tmp_path):
+    can = {"mesh": sealed_can(tmp_path, [6, 6, 10]), "translate": metres([8.3, 8.3, 11.3])}
+    tap = inflow([6, 6, 14], [10, 10, 16], [0, 0, -0.5], stop=1)
+    sealed = Baked(tmp_path, tank([16, 16, 24], 36, tap, collider=[can]))
+    room = 12 * 12 * 20 - sealed.series("volume") / CELL_VOLUME
+    pressure = 101325 * (room[0] / room[-1] - 1)
+    assert room[0] - room[-1] == pytest.approx(800, rel=0.05)
+    assert air(sealed, "max_pressure")[-1] == pytest.approx(pressure, rel=0.1)
+
+    gauge = [probe("floor", "pressure", [2, 2, 0])]
+    walled = Baked(tmp_path, tank([16, 16, 24], 24, tap, probe=gauge))
+    assert walled.probes()["floor"].max() < 12 * PASCALS_PER_CELL
+
+
+def test_the_top_of_an_inverted_collider_is_the_atmosphere(tmp_path):
+    globe = ball([12.2, 11.9, 12.3], 10, invert=True)
+    tap = inflow([10, 10, 14], [14, 14, 16], [0, 0, -0.5])
+    baked = Baked(tmp_path, tank([24, 24, 40], 24, pool(6), tap, collider=[globe]))
+    assert air(baked, "volume").max() < 100 * CELL_VOLUME
+
+
+def test_no_void_opens_behind_a_fast_plate_under_water(tmp_path):
+    plate = box([-0.5, -3, -3], [0.5, 3, 3], keyframes=glide([6, 8, 8], [36, 8, 8], 0.15))
+    time = {"fps": 40}
+    baked = Baked(tmp_path, tank([44, 16, 32], 6, pool(24), collider=[plate], time=time))
+    counts = np.histogramdd(baked.positions(), [np.arange(n + 1) for n in (44, 16, 16)])[0]
+    assert np.sum(counts == 0) < 40
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("preset", ["water", "oil"])
+def test_an_upturned_bottle_glugs(tmp_path, preset):
+    """It empties at the rate of Clanet and Searby (2004), in bursts."""
+    inside = [(0, 30), (7, 30), (7, 0), (3.5, 0)]
+    outline = [*inside, (3.5, -1), (8, -1), (8, 31), (0, 31)]
+    (tmp_path / "bottle.obj").write_text(turned_obj(outline))
+    bottle = {"mesh": "bottle.obj", "translate": metres([10.2, 9.9, 10])}
+    water = cylinder([10.2, 9.9, 10], [10.2, 9.9, 37], 7)
+    tables = {"collider": [bottle], "liquid": {"preset": preset}}
+    baked = Baked(tmp_path, tank([20, 20, 44], 48, water, sides=DRAINED, **tables))
+    flow = -24 * np.diff(baked.series("volume"))[6:]
+    seconds = 3 * 30 * CELL * 2**2.5 / np.sqrt(GRAVITY * 14 * CELL)
+    assert flow.mean() == pytest.approx(np.pi * 7**2 * 30 * CELL_VOLUME / seconds, rel=0.4)
+    assert flow.std() > 0.2 * flow.mean()
+    assert air(baked, "pockets").max() > 1
+
+
+@pytest.mark.slow
+def test_a_sealed_can_that_is_shaken_keeps_its_air(tmp_path):
+    keys = [
+        {"time": step / 6, "translate": metres([16 + 4 * (-1) ** step, 12, 14])}
+        for step in range(7)
+    ]
+    keys = [key | {"rotate": [0, 25 * step, 0]} for step, key in enumerate(keys)]
+    water = box([14, 6, 6], [26, 18, 16])
+    can = {"mesh": sealed_can(tmp_path, [6, 6, 8]), "keyframes": keys}
+    baked = Baked(tmp_path, tank([32, 24, 28], 48, water, collider=[can]))
+    assert baked.stats[-1]["volume"] == baked.stats[0]["volume"]
+    assert air(baked, "volume")[-1] == pytest.approx(12 * 12 * 6 * CELL_VOLUME, rel=0.08)
+    assert abs(air(baked, "max_pressure")).max() < 0.15 * 101325
+    assert baked.rms_speed() < 0.15
+
+
+def test_a_layer_under_a_ceiling_falls_if_air_can_get_round_it(tmp_path):
+    ceiling = box([-FAR, -FAR, 30], [FAR, FAR, 33])
+    layer = box([4, 4, 26], [20, 20, 30])
+    scene = tank([24, 24, 36], 16, layer, collider=[ceiling], sides={"x": "open"}, time={"fps": 96})
+    fall = 28 - Baked(tmp_path, scene).positions()[:, 2].mean()
+    assert fall * CELL == pytest.approx(GRAVITY / 2 * (4 / 24) ** 2, rel=0.1)

@@ -1,0 +1,118 @@
+"""Bubbles keep their air as they rise, split and merge, and show in meshes and whitewater."""
+
+import numpy as np
+import pytest
+from tanks import CELL, CELL_VOLUME, GRAVITY, WEIGHTLESS, Baked, ball, box, pool, tank
+from test_air import air
+from test_mesh_files import needs_openvdb
+from test_passes import columns, volume_of
+from test_surface import mesh
+from test_whitewater import whitewater
+
+
+def bubble(centre, radius):
+    return ball(centre, radius, gives="air")
+
+
+def cells_in(radius):
+    return 4 / 3 * np.pi * radius**3
+
+
+def centre_of_void(baked, frame, size):
+    """The centre of what the liquid leaves empty of a box from the origin, in cells."""
+    counts = np.histogramdd(baked.positions(frame), [np.arange(n + 1) for n in size])[0]
+    return np.argwhere(counts < 2).mean(axis=0) + 0.5
+
+
+@pytest.mark.parametrize("precision", ["float", "double"])
+def test_a_bubble_keeps_its_volume_until_it_bursts(tmp_path, precision):
+    liquid = {"surface_tension": 0.6}
+    scene = tank([20, 20, 48], 36, pool(40), bubble([10, 10, 7], 4), liquid=liquid)
+    baked = Baked(tmp_path, scene, "--precision", precision)
+    volume = air(baked, "volume") / CELL_VOLUME
+    assert volume[:14] == pytest.approx(cells_in(4), rel=0.12)
+    assert volume[-1] == 0
+    assert 2 * baked.positions()[:, 2].mean() == pytest.approx(40 - cells_in(4) / 400, abs=0.3)
+
+
+def test_a_bubble_in_syrup_rises_at_hadamards_speed(tmp_path):
+    """The walls' factor is that of Haberman and Sayre (1958), for a tube of the tank's area."""
+    liquid = {"viscosity": 0.1, "friction": 1}
+    scene = tank([24, 24, 48], 36, pool(44), bubble([12, 12, 18], 4), liquid=liquid)
+    baked = Baked(tmp_path, scene)
+    first, last = (centre_of_void(baked, frame, [24, 24, 42])[2] for frame in (0, 36))
+    ratio = 4 / (24 / np.sqrt(np.pi))
+    walls = (1 + 1.137 * ratio**5) / (1 - 1.4034 * ratio + 1.137 * ratio**5 - 0.726 * ratio**6)
+    speed = GRAVITY * (4 * CELL) ** 2 / (3 * 0.1) / walls
+    assert (last - first) * CELL / 1.5 == pytest.approx(speed, rel=0.08)
+    assert air(baked, "volume") / CELL_VOLUME == pytest.approx(cells_in(4), rel=0.05)
+
+
+def test_a_bubble_stays_put_in_a_paste(tmp_path):
+    tables = {"liquid": {"preset": "toothpaste"}}
+    baked = Baked(tmp_path, tank([16, 16, 24], 24, pool(20), bubble([8, 8, 8], 3), **tables))
+    assert centre_of_void(baked, 24, [16, 16, 18]) == pytest.approx([8, 8, 8], abs=0.5)
+    assert air(baked, "volume")[-1] / CELL_VOLUME == pytest.approx(cells_in(3), rel=0.15)
+
+
+def test_tension_raises_a_bubbles_pressure(tmp_path):
+    tables = {"liquid": {"surface_tension": 0.5, "viscosity": 1e-4}, "forces": WEIGHTLESS}
+    baked = Baked(tmp_path, tank([20, 20, 28], 24, pool(20), bubble([10, 10, 10], 5), **tables))
+    assert air(baked, "max_pressure")[12:].mean() == pytest.approx(2 * 0.5 / (5 * CELL), rel=0.15)
+    assert air(baked, "volume")[-1] / CELL_VOLUME == pytest.approx(cells_in(5), rel=0.08)
+
+
+def test_bubbles_merge_under_a_dome_without_loss(tmp_path):
+    roof = [box([-9, -9, 24], [16, 29, 26]), box([14, -9, 16], [16, 29, 26])]
+    bubbles = [bubble([4 + 6 * (k % 2), 6, 5 + 7 * k], 3) for k in range(3)]
+    tables = {"collider": roof, "liquid": {"surface_tension": 0.3, "viscosity": 2e-4}}
+    baked = Baked(tmp_path, tank([24, 12, 36], 36, pool(30), *bubbles, **tables))
+    assert air(baked, "pockets")[[0, -1]].tolist() == [3, 1]
+    assert air(baked, "volume")[-1] / CELL_VOLUME == pytest.approx(3 * cells_in(3), rel=0.15)
+
+
+def test_a_blade_splits_a_bubble_into_two_that_share_its_air(tmp_path):
+    blade = box([13.7, -9, 16], [14.3, 29, 40])
+    tables = {"collider": [blade], "liquid": {"surface_tension": 0.3, "viscosity": 3e-4}}
+    baked = Baked(tmp_path, tank([28, 14, 56], 11, pool(52), bubble([14, 7, 8], 5), **tables))
+    assert air(baked, "pockets")[-1] == 2
+    assert air(baked, "volume")[-1] / CELL_VOLUME == pytest.approx(cells_in(5), rel=0.1)
+
+
+def test_a_stream_carries_a_bubble_across_a_periodic_side(tmp_path):
+    stream = pool(16, velocity=[0.4, 0, 0])
+    tables = {"forces": WEIGHTLESS, "sides": {"x": "periodic"}}
+    baked = Baked(tmp_path, tank([24, 16, 24], 18, stream, bubble([8, 8, 8], 4), **tables))
+    assert (air(baked, "pockets") == 1).all()
+    assert air(baked, "volume") / CELL_VOLUME == pytest.approx(cells_in(4), rel=0.1)
+    assert centre_of_void(baked, 18, [24, 16, 15]) == pytest.approx([14, 8, 8], abs=0.6)
+
+
+def test_an_inflow_of_air_fills_a_hood_at_its_rate(tmp_path):
+    hood = [box([-9, -9, 24], [16, 29, 26]), box([14, -9, 8], [16, 29, 26])]
+    straw = ball([6, 6, 4], 1.5, mode="inflow", gives="air", rate=800 * CELL_VOLUME, stop=1)
+    tables = {"collider": hood, "liquid": {"surface_tension": 0.3, "viscosity": 1e-4}}
+    baked = Baked(tmp_path, tank([24, 12, 40], 48, pool(30), straw, **tables))
+    assert air(baked, "pockets").max() > 1
+    assert air(baked, "volume")[-1] / CELL_VOLUME == pytest.approx(800, rel=0.15)
+    assert baked.stats[-1]["volume"] == baked.stats[0]["volume"]
+
+
+@needs_openvdb
+def test_a_bubble_is_an_inner_surface_of_the_mesh(tmp_path):
+    scene = tank([20, 20, 24], 2, pool(20), bubble([10, 10, 10], 4), forces=WEIGHTLESS)
+    vertices, triangles = mesh(Baked(tmp_path, scene))
+    points = columns(vertices)
+    is_inner = np.linalg.norm(points / CELL - 10, axis=1) < 6
+    inner = triangles[is_inner[triangles].all(axis=1)]
+    assert volume_of(points, inner) / CELL_VOLUME == pytest.approx(-cells_in(4), rel=0.15)
+
+
+@pytest.mark.parametrize("start", [0, 0.03])
+def test_a_bubble_too_small_for_the_grid_rises_as_whitewater(tmp_path, start):
+    scene = tank([12, 12, 32], 8, pool(28), bubble([6, 6, 6], 1.3) | {"start": start})
+    baked = Baked(tmp_path, scene)
+    assert 0.25 < air(baked, "shed").sum() / CELL_VOLUME / cells_in(1.3) < 1.3
+    frames = whitewater(baked)
+    assert len(frames[2]) > 10
+    assert 5 < frames[2]["z"].mean() / CELL < frames[-1]["z"].mean() / CELL - 1
