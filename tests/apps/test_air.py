@@ -226,9 +226,54 @@ def test_a_sealed_can_that_is_shaken_keeps_its_air(tmp_path):
     assert baked.rms_speed() < 0.15
 
 
+def test_air_under_a_slab_that_spans_the_domain_holds_it_up(tmp_path):
+    def height(width):
+        scene = tank([12, 12, 32], 3, box([0, 0, 16], [width, 12, 24]))
+        return Baked(tmp_path, scene).positions()[:, 2].mean()
+
+    assert height(12) == pytest.approx(20, abs=1)
+    assert height(10.5) < 14
+
+
+def test_an_outflow_vents_a_sealed_can(tmp_path):
+    can = {"mesh": sealed_can(tmp_path, [6, 6, 10]), "translate": metres([8.3, 8.3, 11.3])}
+    tap = inflow([6, 6, 14], [10, 10, 16], [0, 0, -0.5])
+    vent = box([2, 2, 20], [4, 4, 22])
+    baked = Baked(tmp_path, tank([16, 16, 24], 12, tap, collider=[can], outflow=[vent]))
+    assert air(baked, "volume").max() < 100 * CELL_VOLUME
+
+
+def test_a_pump_cannot_raise_a_pockets_pressure_without_bound(tmp_path):
+    can = {"mesh": sealed_can(tmp_path, [4, 4, 4]), "translate": metres([6.3, 6.3, 6.3])}
+    pump = ball([6, 6, 9], 1, mode="inflow", gives="air", rate=2000 * CELL_VOLUME)
+    baked = Baked(
+        tmp_path, tank([12, 12, 12], 36, box([3, 3, 3], [10, 10, 6]), pump, collider=[can])
+    )
+    assert air(baked, "max_pressure")[-1] == pytest.approx(10 * 101325, rel=0.02)
+
+
 def test_a_layer_under_a_ceiling_falls_if_air_can_get_round_it(tmp_path):
     ceiling = box([-FAR, -FAR, 30], [FAR, FAR, 33])
     layer = box([4, 4, 26], [20, 20, 30])
     scene = tank([24, 24, 36], 16, layer, collider=[ceiling], sides={"x": "open"}, time={"fps": 96})
     fall = 28 - Baked(tmp_path, scene).positions()[:, 2].mean()
     assert fall * CELL == pytest.approx(GRAVITY / 2 * (4 / 24) ** 2, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "event"),
+    [
+        ({"exact_below": 10000}, None),
+        ({"cpu_preconditioner": "jacobi"}, None),
+        ({"multigrid": {"cycles": 2}}, None),
+        ({"cpu_preconditioner": "jacobi", "max_iterations": 12}, "retry_multigrid"),
+    ],
+)
+def test_every_route_of_the_solve_finds_a_pockets_pressure(tmp_path, settings, event):
+    """The liquid stands 10 cells higher outside a hood than under it."""
+    hood = [box([-9, -9, 10], [6, 29, 12]), box([5, -9, 3], [7, 29, 12])]
+    trapped = box([-9, -9, 6], [5, 29, 10], gives="air")
+    scene = tank([12, 8, 20], 6, pool(16), trapped, collider=hood, numerics={"pressure": settings})
+    baked = Baked(tmp_path, scene)
+    assert air(baked, "max_pressure")[-1] == pytest.approx(10 * PASCALS_PER_CELL, rel=0.03)
+    assert event is None or event in baked.events()

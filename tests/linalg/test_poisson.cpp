@@ -1,11 +1,13 @@
 // The pressure equation and its solver, against Eigen and against exact solutions.
 #include "support/test_grid.hpp"
 
+#include <undine/linalg/pocket_coupling.hpp>
 #include <undine/stages/pressure/pressure_system.hpp>
 
 #include <Eigen/SparseCholesky>
 
 #include <numbers>
+#include <ranges>
 
 using namespace test;
 
@@ -330,4 +332,83 @@ TEMPLATE_TEST_CASE("a checkerboard pressure cannot survive a projection", "[pres
     CHECK(largest_difference(found, tank.grid.fill(tank.pascals, [&](int i) {
               return wave(i, 0);
           })) < by_precision<C>(2e-5, 1e-9));
+}
+
+TEMPLATE_LIST_TEST_CASE("pockets keep the cycle symmetric, and cost it few iterations", "[linalg]",
+                        Configs) {
+    using C = TestType;
+    constexpr int bubbles = 8;
+    const int bricks = 32 / C::brick_size;
+    const auto centre = [](int k) {
+        return 12.0 * convert<double>(cube_coordinates(k, 2)) + Vector{9.3, 9.8, 7.1};
+    };
+    const auto nearest = [&](const Vector& p) {
+        return *std::ranges::min_element(std::views::iota(0, bubbles), {},
+                                         [&](int k) { return length(p - centre(k)); });
+    };
+    Tank<C> tank({bricks, bricks, bricks});
+    tank.shape([](const Int3&, int) { return 1.0; },
+               [&](const Vector& p) {
+                   return std::max(p[2] - 28.3, 2.5 - length(p - centre(nearest(p))));
+               });
+    auto& backend = tank.grid.backend;
+    Poisson<C>& matrix = tank.pressure.solver().matrix();
+    const auto dirichlet = tank.matrix_field(matrix.dirichlet.data());
+    std::vector<PocketLink> links;
+    tank.grid.fill(matrix.floating, [&](int i) {
+        const Vector p = centre_of(tank.grid.cell(i));
+        if (dirichlet[i] == 0 || p[2] > 26) {
+            return 0.0;
+        }
+        links.push_back({i, nearest(p), dirichlet[i]});
+        return 0.99 * dirichlet[i];
+    });
+    PocketCoupling<C> pockets;
+    pockets.links.upload(links);
+    pockets.compliance.upload(std::vector<double>(bubbles, 0.01));
+    pockets.finish(backend, "test", matrix);
+    tank.pressure.set_up(backend, tank.grid.topology, {32, {}, false});
+
+    Random random(3);
+    const auto solved = [&](Fields<C, 1>& b, const SolveLimits& limits, int most_iterations) {
+        Fields<C, 1> x;
+        x[0].resize_zeroed(tank.grid.end());
+        const SolveResult result =
+            pockets.solve(backend, tank.pressure.solver(), {"test", &b, &x, limits});
+        CHECK(result.converged());
+        CHECK(result.iterations <= most_iterations);
+        return x[0].download();
+    };
+    std::array<Fields<C, 1>, 2> b;
+    const std::array values{tank.random_on_unknowns(b[0], random),
+                            tank.random_on_unknowns(b[1], random)};
+    const auto x = solved(b[0], {.tolerance = 1e-5}, 10);
+
+    // Hardly any flux enters a stiff pocket, whose value is then the weighted mean of its cells'.
+    std::array<Vector, bubbles> sums{};
+    for (const PocketLink& link : links) {
+        sums[link.pocket] = sums[link.pocket] + link.weight * Vector{1, x[link.cell], 0};
+    }
+    Fields<C, 1> solution;
+    Fields<C, 1> product;
+    solution[0].upload(x);
+    product[0].resize_zeroed(tank.grid.end());
+    matrix.apply(backend, "test", solution, product);
+    auto residual = product[0].download();
+    for (const PocketLink& link : links) {
+        residual[link.cell] -= link.weight * sums[link.pocket][1] / (sums[link.pocket][0] + 0.01);
+    }
+    CHECK(largest_difference(residual, values[0]) < 1e-2);
+
+    std::array<double, 2> products{};
+    for (int k = 0; k < 2; ++k) {
+        tank.pressure.solver().apply(
+            backend, "test", b[k], product, [&](const auto& from, auto& to) {
+                pockets.add(backend, "test", pockets.means(backend, "test", from[0].data()), 1,
+                            to[0]);
+            });
+        const auto cycled = product[0].download();
+        products[k] = inner(cycled, values[1 - k]);
+    }
+    CHECK(products[0] == Approx(products[1]).epsilon(by_precision<C>(1e-3, 1e-10)));
 }

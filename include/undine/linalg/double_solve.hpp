@@ -77,7 +77,9 @@ public:
                 }
             }
 #endif
-            return solver.solve_with(pockets, solver, backend_, {stage, &b, &x, limits});
+            return system_->links.empty()
+                       ? solver.solve(backend_, {stage, &b, &x, limits})
+                       : pockets.solve(backend_, solver, {stage, &b, &x, limits});
         };
         const SolveResult result = solve();
         write_solution(x[0], 0);

@@ -10,10 +10,11 @@
 //   (A′ x)_i = (A x)_i − Σ_k w_ik m_k(x),    m_k(x) = Σ_j w_jk x_j / (c_k + Σ_j w_jk),
 //
 // which is symmetric and positive definite. It differs from A by a matrix of one rank for each
-// pocket, so A's preconditioner still serves.
+// pocket. A's V-cycle is the preconditioner, with the P_k solved for before and after the coarse
+// correction. That is a symmetric block Gauss-Seidel step on the whole system.
 #pragma once
 
-#include <undine/linalg/poisson.hpp>
+#include <undine/linalg/poisson_solver.hpp>
 
 namespace undine::detail {
 
@@ -127,6 +128,13 @@ public:
         add(backend, stage, means(backend, stage, x[0].data()), -1, y[0]);
     }
 
+    /// Solves A′ x = b, with the preconditioner of `solver`, whose matrix is A.
+    SolveResult solve(BackendOf<C>& backend, PoissonSolver<C>& solver,
+                      const PoissonProblem<C>& problem) {
+        Preconditioner preconditioner{this, &solver};
+        return solver.solve_with(*this, preconditioner, backend, problem);
+    }
+
     /// Returns m_k(x), which stays valid until the next call.
     const double* means(BackendOf<C>& backend, StageName stage, const Real* x) {
         add_up(backend, stage, x, inverse_.data());
@@ -144,6 +152,19 @@ public:
     [[nodiscard]] const double* inverse_diagonal() const { return inverse_.data(); }
 
 private:
+    struct Preconditioner {
+        PocketCoupling* pockets;
+        PoissonSolver<C>* solver;
+
+        void apply(BackendOf<C>& backend, StageName stage, const Fields<C, 1>& b,
+                   Fields<C, 1>& x) const {
+            solver->apply(backend, stage, b, x, [&](const Fields<C, 1>& from, Fields<C, 1>& to) {
+                pockets->add(backend, stage, pockets->means(backend, stage, from[0].data()), 1,
+                             to[0]);
+            });
+        }
+    };
+
     void add_up(BackendOf<C>& backend, StageName stage, const Real* x, const double* factors) {
         partial_.resize(groups_.count() * SumPocketLinks<Real>::shares);
         SumPocketLinks<Real> sum{

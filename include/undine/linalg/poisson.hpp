@@ -97,6 +97,7 @@ template <class C> struct CoarsenPoisson {
     Coarsening<C::brick_size> coarsening;
     Int3 period_cells;
     PoissonView<Real> fine;
+    const Real* floating; ///< May be null.
     Vec3<Real*> coupling;
     Real* dirichlet;
 
@@ -109,7 +110,10 @@ template <class C> struct CoarsenPoisson {
             site.store(coupling[axis],
                        factor * coarsening.sum_children(site, fine.coupling[axis], axis));
         }
-        site.store(dirichlet, lanes<Lane>(0.5) * coarsening.sum_children(site, fine.dirichlet));
+        const Lane left_out =
+            floating != nullptr ? coarsening.sum_children(site, floating) : lanes<Lane>(0);
+        site.store(dirichlet,
+                   lanes<Lane>(0.5) * (coarsening.sum_children(site, fine.dirichlet) - left_out));
     }
 };
 
@@ -128,6 +132,10 @@ public:
     FaceFields<C> coupling;
     /// Each cell's total coupling to fixed values. It must be zero outside the unknowns.
     Field<C> dirichlet;
+    /// Usually empty. It is the part of `dirichlet` that the coarse operators leave out, because
+    /// the caller's own operator lets those values follow the cells around them, as in a small
+    /// bubble.
+    Field<C> floating;
 
     /// Sets the length of the fields, usually to a grid's `field_size()`. Their contents are lost.
     void resize(std::size_t size) {
@@ -152,7 +160,9 @@ public:
         backend.template for_cells<Real>(
             stage, topology.bricks(),
             detail::CoarsenPoisson<C>{hierarchy.coarsening(level), topology.period_cells(),
-                                      fine.view(), coupling.out(), dirichlet.data()});
+                                      fine.view(),
+                                      fine.floating.size() > 0 ? fine.floating.data() : nullptr,
+                                      coupling.out(), dirichlet.data()});
         finish(backend, stage, topology.bricks());
     }
 

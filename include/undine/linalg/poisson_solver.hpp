@@ -161,6 +161,17 @@ public:
         }
     }
 
+    /// The same for an operator with further terms, as in `VCycle::apply`.
+    template <class AddTerms>
+    void apply(BackendOf<C>& backend, StageName stage, const Values& b, Values& x,
+               const AddTerms& add_terms) {
+        if (uses_multigrid()) {
+            v_cycle_.apply(backend, stage, b, x, add_terms);
+        } else {
+            apply(backend, stage, b, x);
+        }
+    }
+
     /// The topology that was given to `set_up`.
     [[nodiscard]] const Topology<C>& topology() const { return *topology_; }
     /// The options that were given to `set_up`.

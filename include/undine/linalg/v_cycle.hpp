@@ -134,6 +134,18 @@ template <class C, class View, std::size_t K> struct Prolong {
     }
 };
 
+template <class Real, std::size_t K> struct CopyValues {
+    std::array<const Real*, K> from;
+    std::array<Real*, K> to;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        UNDINE_UNROLL
+        for (std::size_t k = 0; k < K; ++k) {
+            site.store(to[k], site.load(from[k]));
+        }
+    }
+};
+
 template <class Real, std::size_t K> struct AddCorrection {
     std::array<const Real*, K> correction;
     std::array<Real*, K> x;
@@ -145,6 +157,9 @@ template <class Real, std::size_t K> struct AddCorrection {
         }
     }
 };
+
+/// Stands for the terms of an operator that has none besides its stencil.
+struct NoFurtherTerms {};
 
 } // namespace detail
 
@@ -190,7 +205,15 @@ public:
     /// Stores x ≈ A⁻¹ b, ignoring the contents of `x`, which must have the length of `b`. It may
     /// swap the memory of `x` with its own.
     void apply(BackendOf<C>& backend, StageName stage, const Values& b, Values& x) {
-        run_cycle(backend, stage, b, x);
+        apply(backend, stage, b, x, detail::NoFurtherTerms{});
+    }
+
+    /// The same for A − B, where B is symmetric and of low rank, and `add_terms(x, y)` adds B x to
+    /// y. The finest level's residual has those terms, and so has its smoothing on the way up.
+    template <class AddTerms>
+    void apply(BackendOf<C>& backend, StageName stage, const Values& b, Values& x,
+               const AddTerms& add_terms) {
+        run_cycle(backend, stage, b, x, add_terms);
         for (int cycle = 1; cycle < shape_.cycles; ++cycle) {
             // The finest level has no other use for its own vectors.
             Values& residual = levels_[0].b;
@@ -200,7 +223,10 @@ public:
             backend.template for_cells<Real>(stage, hierarchy_->bricks(0),
                                              detail::Residual<Real, View, components>{
                                                  finest_->view(), b.in(), x.in(), residual.out()});
-            run_cycle(backend, stage, residual, correction);
+            if constexpr (has_terms<AddTerms>) {
+                add_terms(x, residual);
+            }
+            run_cycle(backend, stage, residual, correction, add_terms);
             backend.template for_cells<Real>(
                 stage, hierarchy_->bricks(0),
                 detail::AddCorrection<Real, components>{correction.in(), x.out()});
@@ -208,9 +234,17 @@ public:
     }
 
 private:
-    void run_cycle(BackendOf<C>& backend, StageName stage, const Values& b, Values& x) {
+    template <class AddTerms>
+    static constexpr bool has_terms = !std::same_as<AddTerms, detail::NoFurtherTerms>;
+
+    template <class AddTerms>
+    void run_cycle(BackendOf<C>& backend, StageName stage, const Values& b, Values& x,
+                   const AddTerms& add_terms) {
+        const Values* finest_b = &b;
         const int coarsest = hierarchy_->levels() - 1;
-        const auto b_of = [&](int level) { return level == 0 ? b.in() : levels_[level].b.in(); };
+        const auto b_of = [&](int level) {
+            return level == 0 ? finest_b->in() : levels_[level].b.in();
+        };
         const auto x_of = [&](int level) -> Values& { return level == 0 ? x : levels_[level].x; };
         const auto passes_of = [&](int level) {
             return shape_.sweeps * (level == coarsest ? coarsest_passes : passes);
@@ -237,6 +271,11 @@ private:
                 Values& residual = levels_[level].scratch;
                 launch(level, detail::Residual<Real, View, components>{
                                   view, b_of(level), x_of(level).in(), residual.out()});
+                if constexpr (has_terms<AddTerms>) {
+                    if (level == 0) {
+                        add_terms(x, residual);
+                    }
+                }
                 launch(level + 1,
                        detail::Restrict<C, components>{hierarchy_->coarsening(level + 1),
                                                        residual.in(), levels_[level + 1].b.out()});
@@ -248,6 +287,14 @@ private:
                                   hierarchy_->coarsening(level + 1), matrix(level).view(),
                                   static_cast<Real>(shape_.safe_weight > 0 ? 0.5 : 1),
                                   x_of(level + 1).in(), x_of(level).out()});
+            }
+            if constexpr (has_terms<AddTerms>) {
+                if (level == 0) {
+                    with_terms_.resize_like(b);
+                    launch(0, detail::CopyValues<Real, components>{b.in(), with_terms_.out()});
+                    add_terms(x, with_terms_);
+                    finest_b = &with_terms_;
+                }
             }
             for (int pass = passes_of(level) - 1; pass >= 0; --pass) {
                 relax(level, pass);
@@ -295,6 +342,7 @@ private:
     const Operator* finest_ = nullptr;
     CycleShape shape_;
     std::deque<Level> levels_;
+    Values with_terms_; ///< b + B x
 };
 
 } // namespace undine

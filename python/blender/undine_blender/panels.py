@@ -206,6 +206,9 @@ class Forces(Closed):
         leaf(layout, settings.time, TABLE["time"].members["scale"], "Time Scale")
         keys(layout, settings.time, TABLE["time"], skip=["scale"])
         keys(layout, settings.forces, TABLE["forces"])
+        leaf(layout, settings.air, TABLE["air"].members["enabled"], "Air")
+        if settings.air.enabled:
+            leaf(layout, settings.air, TABLE["air"].members["pressure"], "Air Pressure")
 
 
 class Expert(Closed):
@@ -217,7 +220,7 @@ class Expert(Closed):
         for name in ("backend", "precision", "threads"):
             own(layout, settings, name)
         elsewhere = ("time", "domain", "forces", "liquid", "materials", "scale", "surface")
-        keys(layout, settings, schema.SCENE, skip=(*elsewhere, "whitewater"))
+        keys(layout, settings, schema.SCENE, skip=(*elsewhere, "air", "whitewater"))
 
 
 class Meshify(Closed):

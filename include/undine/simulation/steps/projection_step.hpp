@@ -32,11 +32,12 @@ public:
         medium.air = pockets_.begin(in_.air, step.scales, in_.scene.air.pressure, step.last_step);
         // An inflow can seal a region, as a collider can.
         const bool may_be_partitioned = !in_.scene.collider.empty() || medium.source != nullptr;
-        pressure_.assemble(in_.backend, in_.topology, in_.walls.aperture(),
-                           in_.liquid.level_set.data(), in_.lasting.released.data(), medium,
-                           in_.scene.numerics.pressure.air == AirBoundary::ghost_fluid,
-                           {extent, routes_.asked_preconditioning(), may_be_partitioned});
+        pressure_.fill_matrix(in_.backend, in_.topology, in_.walls.aperture(),
+                              in_.liquid.level_set.data(), in_.lasting.released.data(), medium,
+                              in_.scene.numerics.pressure.air == AirBoundary::ghost_fluid);
         pockets_.assemble(in_.backend, pressure_);
+        pressure_.set_up(in_.backend, in_.topology,
+                         {extent, routes_.asked_preconditioning(), may_be_partitioned});
     }
 
     /// Computes `velocity` on the liquid's faces from `forced`, which it may also change.

@@ -230,7 +230,7 @@ private:
     SolveResult attempt(const Route& route, BackendOf<C>& backend, PoissonSolver<C>& solver,
                         PocketCoupling<C>* pockets, const PoissonProblem<C>& problem) const {
         if (route.is_own()) {
-            return pockets != nullptr ? solver.solve_with(*pockets, solver, backend, problem)
+            return pockets != nullptr ? pockets->solve(backend, solver, problem)
                                       : solver.solve(backend, problem);
         }
         SystemFields<C> system{problem.stage, SystemKind::poisson, {}, &solver.topology()};

@@ -51,9 +51,10 @@ template <class C> struct LabelReleased {
                 continue;
             }
             int own = access.find({bricks, cell}).label;
-            own = own == air_label::none && released[cell] == air_label::vapour
-                      ? int{air_label::vapour}
-                      : own;
+            if (own == air_label::none && released[cell] != released_by::air) {
+                own = released[cell] == released_by::cavitation ? air_label::vapour
+                                                                : air_label::atmosphere;
+            }
             label[cell] = static_cast<Real>(own);
             released[cell] = own == air_label::none ? 0 : released[cell];
             if (own == air_label::vapour) {
@@ -160,8 +161,7 @@ private:
     /// Makes the pockets, and returns each component's label.
     std::vector<int> decide(const AirSurroundings& around, const AirState& state,
                             const std::vector<AirComponent>& components,
-                            const std::vector<Descent>& descents,
-                            const std::vector<std::pair<int, double>>& feeds,
+                            const std::vector<Descent>& descents, const std::vector<Feed>& feeds,
                             std::vector<AirRegion>& regions) {
         std::vector<int> region_of(components.size(), -1);
         std::vector<Pocket> candidates;
@@ -182,9 +182,11 @@ private:
                 ancestry[region][descent.ancestor] += descent.cells;
             }
         }
-        for (const auto& [label, rate] : feeds) {
-            if (label >= first_component && region_of[label - first_component] >= 0) {
-                Pocket& fed = candidates[region_of[label - first_component]];
+        for (const auto& [label, cell, rate] : feeds) {
+            if (const int region = label >= first_component ? region_of[label - first_component]
+                                                            : search_.region_at(cell);
+                region >= 0) {
+                Pocket& fed = candidates[region];
                 fed.feed += rate;
                 fed.is_emitted = true;
             }

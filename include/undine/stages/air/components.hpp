@@ -80,53 +80,69 @@ template <class C> struct AirCells {
     }
 };
 
-/// Points each cell of air at the start of its run, and every other cell at −1.
+/// Points each cell of air at the start of its run, and every other cell at −1. An item is one
+/// layer of a brick, and a run that begins beside one in the row before goes on from that.
 template <class C> struct StartRuns {
+    static constexpr int n = C::brick_size;
+
     AirCells<C> air;
     Vents vents;
     int* parent;
 
-    UNDINE_HD void operator()(std::size_t row) const {
-        const int first = air.first_of(row);
-        const Int3 low = CellAt<C::brick_size>{air.walls.bricks, first}.global();
-        const Int3 high = low + along(0, C::brick_size - 1);
-        const bool may_vent =
-            vents.reach_sides(low, high) || vents.has_outflow_within(centre_of(low), C::brick_size);
-        int start = -1;
-        for (int cell = first; cell < first + C::brick_size; ++cell) {
-            if (!air.holds_air(cell)) {
-                parent[cell] = start = -1;
-                continue;
-            }
-            start = start >= 0 && air.is_linked(cell, cell - 1, 0) ? start : cell;
-            parent[cell] = start;
-            if (const Int3 at = low + along(0, cell - first);
-                may_vent && (vents.reach_sides(at, at) || vents.is_in_outflow(at))) {
-                parent[start] = 0;
+    UNDINE_HD void operator()(std::size_t layer) const {
+        const int origin = air.first_of(n * layer);
+        const Int3 low = CellAt<n>{air.walls.bricks, origin}.global();
+        const bool may_vent = vents.reach_sides(low, low + Int3{n - 1, n - 1, 0}) ||
+                              vents.has_outflow_within(centre_of(low), 1.5 * n);
+        for (int y = 0; y < n; ++y) {
+            int start = -1;
+            for (int x = 0; x < n; ++x) {
+                const int cell = origin + n * y + x;
+                if (!air.holds_air(cell)) {
+                    parent[cell] = start = -1;
+                    continue;
+                }
+                if (start < 0 || !air.is_linked(cell, cell - 1, 0)) {
+                    const bool goes_on =
+                        y > 0 && parent[cell - n] >= 0 && air.is_linked(cell, cell - n, 1);
+                    start = goes_on ? parent[cell - n] : cell;
+                }
+                parent[cell] = start;
+                if (const Int3 at = low + Int3{x, y, 0};
+                    may_vent && start > 0 &&
+                    (vents.reach_sides(at, at) || vents.is_in_outflow(at))) {
+                    parent[start] = 0;
+                }
             }
         }
     }
 };
 
-/// Unites each run with the air on its low sides.
+/// Unites each run in a layer of a brick with the air on its low sides.
 template <class C> struct JoinRuns {
+    static constexpr int n = C::brick_size;
+
     AirCells<C> air;
     int* parent;
 
-    UNDINE_HD void operator()(std::size_t row) const {
-        const int first = air.first_of(row);
-        for (int axis = 0; axis < 3; ++axis) {
-            const int first_below = CellAt<C::brick_size>{air.walls.bricks, first}.beside(axis, 0);
-            const int count = first_below < C::brick_cells ? 0 : (axis == 0 ? 1 : C::brick_size);
-            std::array<int, 2> joined{-1, -1};
-            for (int x = 0; x < count; ++x) {
-                const int own = atomic_load(parent + first + x);
-                const int other = own < 0 ? -1 : atomic_load(parent + first_below + x);
-                if (other >= 0 && own != other && (own != joined[0] || other != joined[1]) &&
-                    air.is_linked(first + x, first_below + x, axis)) {
-                    unite(parent, own, other);
-                    joined = {own, other};
-                }
+    UNDINE_HD void operator()(std::size_t layer) const {
+        const CellAt<n> origin{air.walls.bricks, air.first_of(n * layer)};
+        join(origin.index, origin.beside(0, 0), 0, n, n);
+        join(origin.index, origin.beside(1, 0), 1, n, 1);
+        join(origin.index + n, origin.index, 1, n * (n - 1), 1);
+        join(origin.index, origin.beside(2, 0), 2, n * n, 1);
+    }
+
+    /// Unites `count` cells, `stride` apart, with as many that lie below them along `axis`.
+    UNDINE_HD void join(int first, int first_below, int axis, int count, int stride) const {
+        std::array<int, 2> joined{-1, -1};
+        for (int i = 0; i < count * stride && first_below >= C::brick_cells; i += stride) {
+            const int own = atomic_load(parent + first + i);
+            const int other = atomic_load(parent + first_below + i);
+            if (own != other && (own | other) >= 0 && (own != joined[0] || other != joined[1]) &&
+                air.is_linked(first + i, first_below + i, axis)) {
+                unite(parent, own, other);
+                joined = {own, other};
             }
         }
     }
@@ -387,8 +403,8 @@ public:
         rows_ = std::size_t{C::brick_size} * C::brick_size * index.count;
         parent_.resize(volume.size());
         label.resize(volume.size());
-        backend.map(stage, rows_, StartRuns<C>{air, vents, parent_.data()});
-        backend.map(stage, rows_, JoinRuns<C>{air, parent_.data()});
+        backend.map(stage, rows_ / C::brick_size, StartRuns<C>{air, vents, parent_.data()});
+        backend.map(stage, rows_ / C::brick_size, JoinRuns<C>{air, parent_.data()});
         if (vents.has_top()) {
             const double top = std::max(vents.height_of(liquid.low), vents.height_of(liquid.high));
             backend.map(stage, index.count, LookForSky<C>{air, vents, index, top, parent_.data()});

@@ -15,6 +15,15 @@ inline constexpr int first_pocket = 3;
 
 } // namespace undine::detail::air_label
 
+/// Why a wall has let go of a cell's liquid. The field `released` holds these, or else zero.
+namespace undine::detail::released_by {
+
+inline constexpr int air = 1;        ///< Air has got in from nearby, or the scene has none.
+inline constexpr int cavitation = 2; ///< The absolute pressure was negative.
+inline constexpr int rebound = 3;    ///< Elastic liquid that slips on a wall does not seal it.
+
+} // namespace undine::detail::released_by
+
 namespace undine::detail {
 
 /// A kernel's view of the air's pressure. Both pointers are null while that is zero everywhere.

@@ -22,6 +22,13 @@ struct Orifice {
     bool opens = true; ///< Its cell counts as air, whatever particles it holds.
 };
 
+/// An orifice, and the label of its cell, which is `none` off the active bricks.
+struct Feed {
+    int label = 0;
+    Int3 cell{};
+    double rate = 0; ///< Cells per second.
+};
+
 /// Gives the open points among the shape's middle and some that are spread evenly over it.
 struct ListOrificeCandidates {
     RateSampler sampler;
@@ -75,17 +82,17 @@ public:
         }
     }
 
-    /// Returns each orifice's label, with its rate in cells per second.
-    std::vector<std::pair<int, double>> feeds(BackendOf<C>& backend, const BrickIndex& bricks,
-                                              const Field<C>& label) {
-        std::vector<std::pair<int, double>> found;
+    std::vector<Feed> feeds(BackendOf<C>& backend, const BrickIndex& bricks,
+                            const Field<C>& label) {
+        std::vector<Feed> found;
         if (!orifices_.empty()) {
             labels_.resize(orifices_.size());
             backend.map(
                 stage, orifices_.size(),
                 VisitOrifices<C>{bricks, uploaded_.data(), nullptr, label.data(), labels_.data()});
             for (const int own : labels_.download()) {
-                found.emplace_back(own, orifices_[found.size()].rate);
+                const Orifice& orifice = orifices_[found.size()];
+                found.push_back({own, cell_of(orifice.at), orifice.rate});
             }
         }
         return found;

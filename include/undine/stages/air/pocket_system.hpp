@@ -201,6 +201,7 @@ public:
         std::vector<double> compliance(air_label::first_pocket, 1e30);
         std::vector<PocketRow> rows{{}, {}, {-atmosphere / step.pascals()}};
         std::vector<PocketRow> shift_rows(air_label::first_pocket);
+        std::vector<double> floating(air_label::first_pocket);
         const double restoring = 0.1 * step.cell_size / std::max(step.dt, last_step);
         for (const Pocket& pocket : air.pockets()) {
             const double absolute = std::max(atmosphere + pocket.pressure, 1e-9 * atmosphere);
@@ -210,6 +211,7 @@ public:
             // air.
             compliance.push_back(
                 std::max((pocket.finds_pressure ? 0.01 : 1) * soft, 2e-4 * pocket.contacts));
+            floating.push_back(floating_share(pocket, compliance.back()));
             const double most_shifted = 0.3 * pocket.contacts;
             shift_rows.push_back(
                 {0, clamp(0.8 * pocket.missing_volume(), -most_shifted, most_shifted)});
@@ -231,6 +233,7 @@ public:
         }
         cells_per_speed_ = step.dt / step.cell_size;
         turned_.resize_zeroed(rows.size());
+        floating_.upload(floating);
         rows_.upload(rows);
         shift_rows_.upload(shift_rows);
         coupling_.compliance.upload(compliance);
@@ -239,14 +242,17 @@ public:
         return {air.label().data(), unknown_.data()};
     }
 
-    void assemble(BackendOf<C>& backend, const PressureSystem<C>& pressure) {
+    /// Call it between the matrix's assembly and the solver's set-up.
+    void assemble(BackendOf<C>& backend, PressureSystem<C>& pressure) {
+        Poisson<C>& matrix = pressure.solver().matrix();
+        matrix.floating.resize_zeroed(air_ != nullptr ? matrix.dirichlet.size() : 0);
         if (air_ != nullptr) {
-            const Poisson<C>& matrix = pressure.solver().matrix();
             list_items(
                 backend, stage, row_count(pressure),
                 ListPocketLinks<C>{pressure.bricks(), pressure.faces(), matrix.dirichlet.data()},
                 starts_, coupling_.links);
             coupling_.finish(backend, stage, matrix);
+            coupling_.add(backend, stage, floating_.data(), 1, matrix.floating);
         }
     }
 
@@ -344,6 +350,14 @@ public:
 private:
     static constexpr StageName stage = "air";
 
+    /// The share of a pocket's weights that the coarse grids leave out. To them a small bubble is a
+    /// part of the liquid, and a large pocket a free surface. A face's weight is about 2.
+    static double floating_share(const Pocket& pocket, double compliance) {
+        constexpr int most_contacts = 1500;
+        const double weights = 2.0 * pocket.contacts;
+        return pocket.contacts < most_contacts ? 0.99 * weights / (weights + compliance) : 0;
+    }
+
     void add_turning(BackendOf<C>& backend, const PressureSystem<C>& pressure,
                      const FaceFields<C>& velocity, bool is_pressure) {
         constexpr std::size_t each = SumPocketTurning<C>::links_each;
@@ -379,6 +393,7 @@ private:
     Array<C, ExactSum> flux_;
     Array<C, PocketTurning> turning_;
     Array<C, double> turned_;
+    Array<C, double> floating_;
     Array<C, double> offset_;
     Array<C, Real> unknown_;
     Array<C, Real> total_;

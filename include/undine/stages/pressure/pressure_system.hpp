@@ -137,6 +137,14 @@ public:
                   const Vec3<const Real*>& aperture, const Real* level_set, const Real* released,
                   const PressureMedium<Real>& medium, bool ghost_fluid,
                   const PoissonSetUp& options) {
+        fill_matrix(backend, topology, aperture, level_set, released, medium, ghost_fluid);
+        set_up(backend, topology, options);
+    }
+
+    /// The first half of `assemble`.
+    void fill_matrix(BackendOf<C>& backend, const Topology<C>& topology,
+                     const Vec3<const Real*>& aperture, const Real* level_set, const Real* released,
+                     const PressureMedium<Real>& medium, bool ghost_fluid) {
         const std::size_t size = topology.field_size();
         Poisson<C>& matrix = solver_.matrix();
         matrix.resize(size);
@@ -151,6 +159,10 @@ public:
                                                  medium.air.label, level_set_.data()});
         for_cells(backend,
                   AssemblePressure<Real>{faces_, matrix.coupling.out(), matrix.dirichlet.data()});
+    }
+
+    /// The second half of `assemble`.
+    void set_up(BackendOf<C>& backend, const Topology<C>& topology, const PoissonSetUp& options) {
         solver_.set_up(backend, stage, topology, options);
     }
 

@@ -40,8 +40,7 @@ template <class C> struct AirAtWalls {
     double atmosphere = 0; ///< Pa
 };
 
-/// Updates the active set: `released` becomes 1 in the wall cells that separate, 2 in those that
-/// cavitate, and 0 elsewhere.
+/// Updates the active set: `released` gets the reason of each wall cell that separates.
 template <class C> struct UpdateReleased {
     using Real = RealOf<C>;
 
@@ -112,6 +111,12 @@ template <class C> struct UpdateReleased {
                                                                 double at_bend) const {
         const WayIn way = air.access.find(cell);
         const Real before = released[cell.index];
+        if (cling.wall_separation != nullptr && cling.wall_separation[cell.index] > 0 &&
+            air.pressure.label == nullptr) {
+            return before > 0 || pressure[cell.index] < -cling.suction - at_bend
+                       ? released_by::rebound
+                       : 0;
+        }
         double ram = 0;
         if (way.side >= 0) {
             const int axis = way.side / 2;
@@ -128,11 +133,11 @@ template <class C> struct UpdateReleased {
             (before > 0 ? ram < reattach_at
                         : pressure[cell.index] < outside - cling.suction - at_bend - ram);
         if (admits_air) {
-            return 1;
+            return released_by::air;
         }
-        const bool cavitates = before > 0 ? before == air_label::vapour
+        const bool cavitates = before > 0 ? before == released_by::cavitation
                                           : pressure[cell.index] < -air.atmosphere - cling.suction;
-        return cavitates ? air_label::vapour : 0;
+        return cavitates ? released_by::cavitation : 0;
     }
 
     /// Returns ½ ρ u² in Pa, where u is the speed relative to the wall, or zero beside air.

@@ -14,6 +14,9 @@
 // share that survives relaxation. The last term is a dynamic viscosity of r K dt, which the solve
 // takes implicitly, so any step is stable. The first term is explicit, and its divergence acts on
 // the faces through the same liquid shares as viscosity does.
+//
+// The force is that of θ τ' + (1 − θ) τ. Any θ from ½ up is stable, and the step's own damping is
+// in proportion to it. It is 1 where the stress relaxes within a substep, and 0.75 where it lasts.
 #pragma once
 
 #include <undine/core/figures.hpp>
@@ -86,33 +89,37 @@ template <class C> struct PredictStress {
         double retained = 0;
         double viscosity = 0;
         double stiffness = 0;
+        double implicit = 1; // θ
         if (modulus > 0) {
             const Gradient step = links.step(cell, velocity, dt / cell_size);
             for (int k = 0; k < 6 && has_particles; ++k) {
                 stress[k] = to.stress[k][i] / particles[i];
             }
+            const Symmetric at_start = deviator(stress);
             // Tension stiffens the liquid as it does a string, and must be implicit too.
             stiffness = modulus + size_of(stress);
             stress = deviator(convected(stress, step, modulus, 0.5));
             retained = retained_in(i, size_of(stress) / (std::numbers::sqrt2 * modulus)) / modulus;
+            implicit = 1 - 0.25 * retained;
             // Faces beyond the surface have no mass, and would spring back in any step, however
             // short. A floor on the viscosity limits them to the speed of an elastic wave.
             const double density = mixture.mean(i, &MaterialData::density);
             const double crossing = cell_size * sqrt(density / stiffness);
-            viscosity =
-                retained * stiffness * max(dt, 2 * (1 - links.cell_share[i]) * crossing) / density;
+            viscosity = retained * stiffness *
+                        max(implicit * dt, 2 * (1 - links.cell_share[i]) * crossing) / density;
             const Symmetric strain = twice_strain(step);
             for (int k = 0; k < 6; ++k) {
-                stress[k] -= stiffness * strain[k];
+                stress[k] = implicit * retained * (stress[k] - stiffness * strain[k]) +
+                            (1 - implicit) * at_start[k];
             }
         }
         to.weight[i] = particles[i] > 0 ? static_cast<Real>(links.weight(cell)) : 0;
         to.modulus[i] = static_cast<Real>(modulus);
         to.retained[i] = static_cast<Real>(retained);
         to.viscosity[i] = static_cast<Real>(viscosity);
-        to.stiffness[i] = static_cast<Real>(retained * stiffness);
+        to.stiffness[i] = static_cast<Real>(implicit * retained * stiffness);
         for (int k = 0; k < 6; ++k) {
-            to.stress[k][i] = static_cast<Real>(retained * stress[k]);
+            to.stress[k][i] = static_cast<Real>(stress[k]);
         }
     }
 
