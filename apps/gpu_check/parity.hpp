@@ -148,8 +148,9 @@ inline Scene parity_piston() {
 }
 
 /// A bubble, one too small for the grid, an inflow of air and a drop of oil, in a pool. A lid
-/// squeezes the air over one end of it, most of which is far from the liquid.
-inline Scene parity_air() {
+/// squeezes the air over one end of it, most of which is far from the liquid. An outflow makes a
+/// hollow.
+inline Scene parity_air(bool thick) {
     Scene scene = parity_scene();
     scene.time = {120, 3};
     scene.domain.max[2] = 0.34;
@@ -167,6 +168,12 @@ inline Scene parity_air() {
     for (std::size_t i = 2; i < 5; ++i) {
         scene.emitter[i].gives = Substance::air;
     }
+    if (thick) {
+        scene.time.frames = 1;
+        scene.liquid.viscosity = 0.01;
+        scene.numerics.viscosity_mode = ViscosityMode::stokes;
+    }
+    scene.outflow.emplace_back().sphere = Sphere{{0.1113, 0.0217, 0.0071}, 0.012};
     scene.collider.assign(2, {});
     scene.collider[0].sheet = Sheet{{0.0533, -0.01, 0.0517}, {0, 0.1, 0}, {0, 0, 0.3}};
     scene.collider[1].box = Box{{-0.01, -0.01, 0.2833}, {0.06, 0.09, 0.3133}};

@@ -37,7 +37,8 @@ inline std::vector<NamedScene> parity_scenes() {
                                    {"floating", parity_floating(false)},
                                    {"floating_in_honey", parity_floating(true)},
                                    {"piston", parity_piston()},
-                                   {"air", parity_air()},
+                                   {"air", parity_air(false)},
+                                   {"air_in_honey", parity_air(true)},
                                    {"retries", retried},
                                    {"host_trip", exact},
                                    {"large", large}};

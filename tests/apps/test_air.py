@@ -235,6 +235,14 @@ def test_air_under_a_slab_that_spans_the_domain_holds_it_up(tmp_path):
     assert height(10.5) < 14
 
 
+@pytest.mark.parametrize("half", [5.8, 6.1, 6.35])
+def test_a_sealed_can_at_rest_gains_no_pressure(tmp_path, half):
+    can = {"mesh": sealed_can(tmp_path, [half] * 3), "translate": metres([8, 8, 8])}
+    water = box([8 - half] * 3, [8 + half, 8 + half, 11.6])
+    baked = Baked(tmp_path, tank([16, 16, 16], 24, water, collider=[can]))
+    assert abs(air(baked, "max_pressure")).max() < 0.015 * 101325
+
+
 def test_an_outflow_vents_a_sealed_can(tmp_path):
     can = {"mesh": sealed_can(tmp_path, [6, 6, 10]), "translate": metres([8.3, 8.3, 11.3])}
     tap = inflow([6, 6, 14], [10, 10, 16], [0, 0, -0.5])

@@ -55,6 +55,28 @@ def test_a_bubble_stays_put_in_a_paste(tmp_path):
     assert air(baked, "volume")[-1] / CELL_VOLUME == pytest.approx(cells_in(3), rel=0.15)
 
 
+def test_blowing_a_bubble_in_syrup_takes_the_same_pressure_at_any_step(tmp_path):
+    """In boundless liquid that is 4 μ / 3 times the rate over the volume."""
+    straw = ball([12, 12, 12], 1, mode="inflow", gives="air", rate=250 * CELL_VOLUME)
+    tables = {"liquid": {"dynamic_viscosity": 300}, "forces": WEIGHTLESS}
+    for substeps in (1, 3):
+        numerics = {"substeps": substeps}
+        baked = Baked(
+            tmp_path, tank([24, 24, 28], 24, pool(24), straw, numerics=numerics, **tables)
+        )
+        assert air(baked, "volume")[-1] / CELL_VOLUME == pytest.approx(250, rel=0.1)
+        assert air(baked, "max_pressure")[-1] == pytest.approx(4 * 300 / 3, rel=0.2)
+
+
+@pytest.mark.parametrize("preset", ["water", "honey"])
+def test_an_outflow_that_stops_under_the_surface_leaves_no_bubble(tmp_path, preset):
+    tables = {"outflow": [ball([8, 8, 4], 3, stop=0.1)], "liquid": {"preset": preset}}
+    baked = Baked(tmp_path, tank([16, 16, 28], 12, pool(24), **tables))
+    assert air(baked, "volume").max() + air(baked, "shed").sum() < 10 * CELL_VOLUME
+    assert baked.stats[-1]["occupied_volume"] == pytest.approx(baked.stats[-1]["volume"], rel=0.02)
+    assert np.sum(np.linalg.norm(baked.positions() - [8, 8, 4], axis=1) < 2) > 6 * cells_in(2)
+
+
 def test_tension_raises_a_bubbles_pressure(tmp_path):
     tables = {"liquid": {"surface_tension": 0.5, "viscosity": 1e-4}, "forces": WEIGHTLESS}
     baked = Baked(tmp_path, tank([20, 20, 28], 24, pool(20), bubble([10, 10, 10], 5), **tables))

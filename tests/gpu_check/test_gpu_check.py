@@ -38,7 +38,7 @@ def test_cases_are_listed_and_chosen():
     parity = [name for name in names if "/" in name]
     timing = ["stages", "bake", "cpu_threads"]
     assert names == ["device", *parity, *timing]
-    assert len(set(parity)) == 30
+    assert len(set(parity)) == 32
     assert check("--list", "--parity-only").split() == ["device", *parity]
     assert check("--list", "--timing-only").split() == ["device", *timing]
     assert check("--list", "floating").split() == ["floating/float", "floating/double"]

@@ -366,7 +366,7 @@ TEMPLATE_LIST_TEST_CASE("pockets keep the cycle symmetric, and cost it few itera
     PocketCoupling<C> pockets;
     pockets.links.upload(links);
     pockets.compliance.upload(std::vector<double>(bubbles, 0.01));
-    pockets.finish(backend, "test", matrix);
+    pockets.finish(backend, "test", &matrix);
     tank.pressure.set_up(backend, tank.grid.topology, {32, {}, false});
 
     Random random(3);

@@ -82,7 +82,7 @@ TEST_CASE("the emulated GPU agrees with the CPU on floating bodies", "[parity]")
 }
 
 TEST_CASE("the emulated GPU agrees with the CPU on air", "[parity]") {
-    check_parity<double>(parity_air(), false);
+    check_parity<double>(parity_air(GENERATE(false, true)), false);
 }
 
 TEMPLATE_TEST_CASE("it does so in both precisions, and in any order", "[parity][slow]", float,

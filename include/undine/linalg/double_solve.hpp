@@ -27,7 +27,7 @@ struct DoubleSystem {
     /// right-hand side's, and last those of a `Constraint`.
     std::vector<const double*> fields{};
     std::vector<double*> x{}; ///< Receives each component of the solution.
-    /// The members of a Poisson system's `PocketCoupling`. They are empty if it has none.
+    /// The members of the system's `PocketCoupling`. They are empty if it has none.
     std::span<const PocketLink> links{};
     std::span<const double> compliance{};
 };
@@ -64,10 +64,7 @@ public:
         read_inputs({&b[0]});
         solver.set_up(backend_, stage, topology_, system_->options.pressure);
         PocketCoupling<C> pockets;
-        copy_items(backend_, stage, system_->links.data(), system_->links.size(), pockets.links);
-        copy_items(backend_, stage, system_->compliance.data(), system_->compliance.size(),
-                   pockets.compliance);
-        pockets.finish(backend_, stage, solver.matrix());
+        read_pockets(&solver.matrix(), pockets);
         const auto solve = [&] {
 #if !defined(__CUDACC__)
             if constexpr (BackendOf<C>::memory_space == MemorySpace::host) {
@@ -103,6 +100,9 @@ public:
         }
         matrix.finish(backend_, stage, topology_.bricks(), matrix.mass.in(),
                       system_->options.coupled);
+        PocketCoupling<C> pockets;
+        read_pockets(nullptr, pockets);
+        solver.pockets = system_->links.empty() ? nullptr : &pockets;
         solver.set_up(backend_, topology_, constraint, system_->options);
         const SolveResult result = solver.solve(backend_, b, x, limits);
         for (int k = 0; k < b.count(); ++k) {
@@ -120,6 +120,13 @@ private:
             copy_items(backend_, stage, system_->fields[next_input_++], topology_.field_size(),
                        *field);
         }
+    }
+
+    void read_pockets(const Poisson<C>* matrix, PocketCoupling<C>& pockets) {
+        copy_items(backend_, stage, system_->links.data(), system_->links.size(), pockets.links);
+        copy_items(backend_, stage, system_->compliance.data(), system_->compliance.size(),
+                   pockets.compliance);
+        pockets.finish(backend_, stage, matrix);
     }
 
     /// Copies component `k` of the solution to the system's output.

@@ -36,36 +36,53 @@ struct KeyPocketLinks {
     }
 };
 
-/// The two passes of Σ w x over each pocket's links: sums of equal shares, and then of those.
-template <class Real> struct SumPocketLinks {
-    static constexpr std::size_t shares = 32;
+/// A link's w x.
+template <class Real> struct WeighLink {
+    const Real* x; ///< Null stands for 1.
 
+    UNDINE_HD double operator()(const PocketLink& link) const {
+        return x != nullptr ? link.weight * x[link.cell] : link.weight;
+    }
+};
+
+/// Each pocket's links are summed in this many equal shares, and then those are.
+inline constexpr std::size_t link_shares = 32;
+
+template <class Term> struct SumLinkShares {
     const PocketLink* links;
     const std::uint32_t* starts;
     const std::uint32_t* order;
-    const Real* x; ///< Null stands for 1.
+    Term term;
     double* partial;
+
+    UNDINE_HD void operator()(std::size_t i) const {
+        const std::size_t first = starts[i / link_shares];
+        const std::size_t count = starts[i / link_shares + 1] - first;
+        const std::size_t share = i % link_shares;
+        double sum = 0;
+        for (std::size_t k = count * share / link_shares; k < count * (share + 1) / link_shares;
+             ++k) {
+            sum += term(links[order[first + k]]);
+        }
+        partial[i] = sum;
+    }
+};
+
+struct AddLinkShares {
+    const PocketLink* links;
+    const std::uint32_t* starts;
+    const std::uint32_t* order;
+    const double* partial;
     const double* factors; ///< By pocket. May be null.
-    double* sums;          ///< By pocket. Null in the first pass.
+    double* sums;          ///< By pocket.
 
     UNDINE_HD void operator()(std::size_t i) const {
         double sum = 0;
-        if (sums != nullptr) {
-            for (std::size_t share = 0; share < shares; ++share) {
-                sum += partial[i * shares + share];
-            }
-            const int pocket = links[order[starts[i]]].pocket;
-            sums[pocket] = factors != nullptr ? factors[pocket] * sum : sum;
-            return;
+        for (std::size_t share = 0; share < link_shares; ++share) {
+            sum += partial[i * link_shares + share];
         }
-        const std::size_t first = starts[i / shares];
-        const std::size_t count = starts[i / shares + 1] - first;
-        for (std::size_t k = count * (i % shares) / shares; k < count * (i % shares + 1) / shares;
-             ++k) {
-            const PocketLink& link = links[order[first + k]];
-            sum += x != nullptr ? link.weight * x[link.cell] : link.weight;
-        }
-        partial[i] = sum;
+        const int pocket = links[order[starts[i]]].pocket;
+        sums[pocket] = factors != nullptr ? factors[pocket] * sum : sum;
     }
 };
 
@@ -109,17 +126,34 @@ public:
     Array<C, PocketLink> links; ///< In the order of their cells.
     Array<C, double> compliance;
 
-    /// `matrix` is A, and must outlive every `apply`.
-    void finish(BackendOf<C>& backend, StageName stage, const Poisson<C>& matrix) {
-        matrix_ = &matrix;
+    /// `matrix` is A, and must outlive every `apply`. It is null if there will be none.
+    void finish(BackendOf<C>& backend, StageName stage, const Poisson<C>* matrix) {
+        matrix_ = matrix;
         keys_.resize(links.size());
         backend.map(stage, links.size(), KeyPocketLinks{links.data(), keys_.data()});
         backend.group(stage, keys_.data(), keys_.size(), groups_);
         sums_.resize_zeroed(compliance.size());
         inverse_.resize(compliance.size());
-        add_up(backend, stage, nullptr, nullptr);
         backend.map(stage, inverse_.size(),
-                    InvertPocketDiagonal{compliance.data(), sums_.data(), inverse_.data()});
+                    InvertPocketDiagonal{compliance.data(),
+                                         sums(backend, stage, WeighLink<Real>{nullptr}),
+                                         inverse_.data()});
+    }
+
+    /// Returns the sum of `term(link)` over each pocket's links, times any factor for that pocket.
+    /// The result stays valid until the next sum.
+    template <class Term>
+    const double* sums(BackendOf<C>& backend, StageName stage, const Term& term,
+                       const double* factors = nullptr) {
+        const std::uint32_t* starts = groups_.starts.data();
+        const std::uint32_t* order = groups_.order.data();
+        partial_.resize(groups_.count() * link_shares);
+        backend.map(stage, partial_.size(),
+                    SumLinkShares<Term>{links.data(), starts, order, term, partial_.data()});
+        backend.map(
+            stage, groups_.count(),
+            AddLinkShares{links.data(), starts, order, partial_.data(), factors, sums_.data()});
+        return sums_.data();
     }
 
     /// Stores y = A′ x.
@@ -135,10 +169,9 @@ public:
         return solver.solve_with(*this, preconditioner, backend, problem);
     }
 
-    /// Returns m_k(x), which stays valid until the next call.
+    /// Returns m_k(x), which stays valid until the next sum.
     const double* means(BackendOf<C>& backend, StageName stage, const Real* x) {
-        add_up(backend, stage, x, inverse_.data());
-        return sums_.data();
+        return sums(backend, stage, WeighLink<Real>{x}, inverse_.data());
     }
 
     /// y_i ← y_i + factor Σ_k w_ik values_k.
@@ -164,16 +197,6 @@ private:
             });
         }
     };
-
-    void add_up(BackendOf<C>& backend, StageName stage, const Real* x, const double* factors) {
-        partial_.resize(groups_.count() * SumPocketLinks<Real>::shares);
-        SumPocketLinks<Real> sum{
-            links.data(), groups_.starts.data(), groups_.order.data(), x, partial_.data(), factors,
-            nullptr};
-        backend.map(stage, partial_.size(), sum);
-        sum.sums = sums_.data();
-        backend.map(stage, groups_.count(), sum);
-    }
 
     const Poisson<C>* matrix_ = nullptr;
     Array<C, BrickKey> keys_;

@@ -4,7 +4,8 @@
 //   [ Gᵀ 0 ] [ pressure ] = b
 //
 // G is the pressure on a face's high side less that on its low side, times the face's aperture. So
-// Gᵀ gives the net inflow of each cell. The pressure is zero in air.
+// Gᵀ gives the net inflow of each cell. The pressure is zero in air, and A may have the terms of
+// pocket_stiffness.hpp.
 //
 // The solver is MINRES with a block-diagonal preconditioner. Its pressure block, which approximates
 // the inverse of the Schur complement Gᵀ A⁻¹ G, is that of Cahouet and Chabard (1988): a local term
@@ -15,6 +16,7 @@
 
 #include <undine/linalg/flow.hpp>
 #include <undine/linalg/minres.hpp>
+#include <undine/linalg/pocket_stiffness.hpp>
 #include <undine/linalg/poisson_solver.hpp>
 #include <undine/linalg/stress_cycle.hpp>
 
@@ -192,6 +194,9 @@ public:
     [[nodiscard]] Stress<C>& matrix() { return matrix_; }
     [[nodiscard]] const Stress<C>& matrix() const { return matrix_; }
 
+    /// The pockets of a constrained system, or null. They must outlive every solve.
+    PocketCoupling<C>* pockets = nullptr;
+
     /// The topology and the constraint's fields must outlive every solve.
     void set_up(BackendOf<C>& backend, const Topology<C>& topology,
                 const Constraint<Real>& constraint, const StokesSetUp& options) {
@@ -239,6 +244,14 @@ public:
             launch(backend,
                    CoupleToPressure<Real>{matrix_.view(), constraint_.aperture, scale_.data(),
                                           static_cast<Real>(factor), x.in(), to.out()});
+        }
+        if (constrained() && pockets != nullptr) {
+            const PocketFaces<C> faces{topology_->bricks(), constraint_.aperture};
+            backend.map(
+                stage, pockets->links.size(),
+                PushPocketFaces<C>{faces, pockets->links.data(), matrix_.view().inverse,
+                                   relief_of(backend, stage, *pockets, faces, x.velocity.in()),
+                                   factor, to.velocity.out()});
         }
     }
 

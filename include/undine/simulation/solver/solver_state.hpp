@@ -103,6 +103,7 @@ public:
             visit_list_on_host<C>(visit, "air.pressure", state_.air.pressure);
             visit_list_on_host<C>(visit, "air.volume", state_.air.volume);
             visit_list_on_host<C>(visit, "air.shown", state_.air.shown);
+            visit_on_host<C>(visit, "air.substeps", std::span(&state_.air.substeps, 1));
         }
     }
 

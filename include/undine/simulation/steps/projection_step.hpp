@@ -97,7 +97,7 @@ public:
         const double atmosphere = in_.scene.air.pressure;
         const double deepest = step.scales.density * length(step.scales.kick) / step.span.dt *
                                length(in_.scene.domain.max - in_.scene.domain.min);
-        state = pockets_.state_after(step.scales, atmosphere, 10 * atmosphere + deepest);
+        pockets_.commit(step.scales, atmosphere, 10 * atmosphere + deepest, state);
     }
 
     [[nodiscard]] PressureSystem<C>& pressure() { return pressure_; }
@@ -150,9 +150,12 @@ private:
         }
         const PoissonProblem<C> first = pose(step, forced);
         if (mode == ViscosityMode::stokes) {
+            pockets_.begin_stokes(backend, pressure_, forced);
+            viscosity.couple_to(pockets_.coupling());
             if (!solve_viscosity()) {
                 return false;
             }
+            pockets_.end_stokes(backend, pressure_, velocity);
             result.pressure.result.residual_norm = pressure_.outflow_norm(backend, velocity);
             result.pressure.result.relative_residual =
                 result.viscous.solve.result.relative_residual;

@@ -276,6 +276,7 @@ private:
             const auto& [aperture, level_set] = solver.constraint();
             system.fields.insert(system.fields.end(),
                                  {aperture[0], aperture[1], aperture[2], level_set});
+            system.pockets = solver.pockets;
         }
         return hand_over(backend, system, limits, route.leaves_device);
     }

@@ -89,6 +89,9 @@ public:
         apparent_.report_clamps(events);
     }
 
+    /// Sets the pockets for the Stokes mode's solves. They may be null.
+    void couple_to(PocketCoupling<C>* pockets) { on_grid_.solver().pockets = pockets; }
+
     /// What walls take from each face, after a solve on the grid.
     [[nodiscard]] Vec3<const Real*> traction() {
         return on_grid_.traction(backend(), domain_, steps_);

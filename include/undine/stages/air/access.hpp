@@ -65,7 +65,8 @@ private:
             }
             index = Cell{cell.bricks, index}.beside(vents.axis, 1 - vents.end);
         }
-        return level_set[index] >= 0 && label[index] == air_label::atmosphere;
+        return level_set[index] >= 0 &&
+               (label[index] == air_label::atmosphere || label[index] == air_label::hollow);
     }
 };
 

@@ -64,6 +64,26 @@ template <class C> struct LabelReleased {
     }
 };
 
+/// Marks the atmosphere in and beside outflows as hollow.
+template <class C> struct LabelHollows {
+    BricksOf<C> bricks;
+    Vents vents;
+    RealOf<C>* label;
+
+    UNDINE_HD void operator()(std::size_t row) const {
+        constexpr double reach = 1.5;
+        const int first = AirCells<C>::first_of(row);
+        const Vector start = centre_of(CellAt<C::brick_size>{bricks, first}.global());
+        const bool is_near = vents.has_outflow_within(start, C::brick_size + reach);
+        for (int x = 0; x < C::brick_size && is_near; ++x) {
+            if (label[first + x] == air_label::atmosphere &&
+                vents.has_outflow_within(start + along(0, 1.0 * x), reach)) {
+                label[first + x] = air_label::hollow;
+            }
+        }
+    }
+};
+
 /// What labelling the air needs besides the grid.
 struct AirSurroundings {
     Vents vents;
@@ -108,6 +128,8 @@ public:
             backend.map(stage, rows,
                         LabelComponents<C>{labels_.data(), label_.data(), liquid.level_set.data()});
         }
+        backend.map(stage, around.vents.outflow_count > 0 ? rows : 0,
+                    LabelHollows<C>{view.bricks, around.vents, label_.data()});
         access_ = {around.vents, walls.aperture(), liquid.level_set.data(), label_.data()};
         const int cavitates = backend.template total_of<int>([&](int* any) {
             backend.map(
@@ -130,7 +152,8 @@ public:
 
     /// The pressure of each label, in Pa.
     [[nodiscard]] std::vector<double> pressures(double atmosphere) const {
-        std::vector<double> all{0, 0, -atmosphere};
+        std::vector<double> all(air_label::first_pocket);
+        all[air_label::vapour] = -atmosphere;
         std::ranges::transform(pockets_, std::back_inserter(all), &Pocket::pressure);
         return all;
     }
@@ -242,6 +265,9 @@ private:
         if (fate == Fate::shed && pocket.volume > 0.1) {
             shed_.push_back({grid_.origin + grid_.cell_size * place,
                              pocket.volume * std::pow(grid_.cell_size, 3)});
+        }
+        if (fate == Fate::hollow) {
+            return air_label::hollow;
         }
         has_vapour_ = has_vapour_ || fate == Fate::vapour;
         return fate == Fate::vapour ? air_label::vapour : closed;

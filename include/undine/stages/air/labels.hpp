@@ -9,9 +9,11 @@ namespace undine::detail::air_label {
 
 inline constexpr int none = 0;       ///< Liquid or solid.
 inline constexpr int atmosphere = 1; ///< Air whose pressure is zero.
-inline constexpr int vapour = 2;     ///< A cavity, whose absolute pressure is zero.
+/// Space that an outflow has emptied. Its pressure is zero, but it holds no air.
+inline constexpr int hollow = 2;
+inline constexpr int vapour = 3; ///< A cavity, whose absolute pressure is zero.
 /// This label and all higher ones are pockets of air, each with a pressure of its own.
-inline constexpr int first_pocket = 3;
+inline constexpr int first_pocket = 4;
 
 } // namespace undine::detail::air_label
 

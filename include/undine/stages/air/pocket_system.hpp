@@ -15,7 +15,7 @@
 #pragma once
 
 #include <undine/geometry/shapes/contacts.hpp>
-#include <undine/linalg/pocket_coupling.hpp>
+#include <undine/linalg/pocket_stiffness.hpp>
 #include <undine/stages/advection/turning.hpp>
 #include <undine/stages/air/air.hpp>
 #include <undine/stages/air/pocket_turning.hpp>
@@ -184,6 +184,30 @@ template <class Real> struct SubstitutePockets {
     }
 };
 
+/// Stores P* of pocket_stiffness.hpp, from the flux of a velocity and the relief that it gives.
+template <class Real> struct FindUnrelievedPockets {
+    const PocketRow* rows;
+    const double* compliance;
+    const ExactSum* flux;
+    const double* relief;
+    Real* unknown;
+
+    UNDINE_HD void operator()(std::size_t k) const {
+        unknown[k] = static_cast<Real>(
+            rows[k].start + (flux[k].value() + rows[k].source) / compliance[k] + relief[k]);
+    }
+};
+
+template <class Real> struct RelievePockets {
+    const Real* unrelieved;
+    const double* relief;
+    Real* total;
+
+    UNDINE_HD void operator()(std::size_t k) const {
+        total[k] = static_cast<Real>(unrelieved[k] - relief[k]);
+    }
+};
+
 /// Unless the air has a pressure somewhere, each call does nothing.
 template <class C> class PocketSystem {
 public:
@@ -199,7 +223,8 @@ public:
         }
         // The first labels have fixed pressures, which is to say no limit to their compliance.
         std::vector<double> compliance(air_label::first_pocket, 1e30);
-        std::vector<PocketRow> rows{{}, {}, {-atmosphere / step.pascals()}};
+        std::vector<PocketRow> rows(air_label::first_pocket);
+        rows[air_label::vapour].start = -atmosphere / step.pascals();
         std::vector<PocketRow> shift_rows(air_label::first_pocket);
         std::vector<double> floating(air_label::first_pocket);
         const double restoring = 0.1 * step.cell_size / std::max(step.dt, last_step);
@@ -231,6 +256,7 @@ public:
             largest_ =
                 starts.size() > air_label::first_pocket ? std::max(largest_, abs(row.start)) : 0;
         }
+        has_shift_ = false;
         cells_per_speed_ = step.dt / step.cell_size;
         turned_.resize_zeroed(rows.size());
         floating_.upload(floating);
@@ -251,7 +277,7 @@ public:
                 backend, stage, row_count(pressure),
                 ListPocketLinks<C>{pressure.bricks(), pressure.faces(), matrix.dirichlet.data()},
                 starts_, coupling_.links);
-            coupling_.finish(backend, stage, matrix);
+            coupling_.finish(backend, stage, &matrix);
             coupling_.add(backend, stage, floating_.data(), 1, matrix.floating);
         }
     }
@@ -287,8 +313,29 @@ public:
         coupling_.add(backend, stage, offset_.data(), 1, (*problem.b)[0]);
         const double offsets = corrects_ ? 0 : largest_ * std::sqrt(pressure.solver().unknowns());
         limits.negligible =
-            std::max(limits.negligible, 4 * std::numeric_limits<Real>::epsilon() *
+            std::max(limits.negligible, 8 * std::numeric_limits<Real>::epsilon() *
                                             (norm_of(backend, pressure, *problem.b) + offsets));
+    }
+
+    /// Makes the view of `begin` give P* for the Stokes solve. Call it after `pose` for `forced`.
+    void begin_stokes(BackendOf<C>& backend, const PressureSystem<C>& pressure,
+                      const FaceFields<C>& forced) {
+        if (air_ != nullptr) {
+            backend.map(stage, rows_.size(),
+                        FindUnrelievedPockets<Real>{rows_.data(), coupling_.compliance.data(),
+                                                    flux_.data(), relief(backend, pressure, forced),
+                                                    unknown_.data()});
+        }
+    }
+
+    /// Finds the pockets' unknowns from the Stokes solve's `velocity`.
+    void end_stokes(BackendOf<C>& backend, const PressureSystem<C>& pressure,
+                    const FaceFields<C>& velocity) {
+        if (air_ != nullptr) {
+            backend.map(stage, rows_.size(),
+                        RelievePockets<Real>{unknown_.data(), relief(backend, pressure, velocity),
+                                             total_.data()});
+        }
     }
 
     /// Adds the pockets' terms to the density projection, whose shift has the part `known_shift`.
@@ -297,6 +344,7 @@ public:
         if (air_ == nullptr) {
             return;
         }
+        has_shift_ = true;
         PressureFaces<Real> faces = pressure.faces();
         faces.medium.wall_velocity = {};
         flux_.resize_zeroed(rows_.size());
@@ -332,23 +380,42 @@ public:
                                : AirPressure<Real>{};
     }
 
-    /// The pockets' state after the substep. `most` is the highest pressure that they keep, in Pa.
-    [[nodiscard]] AirState state_after(const StepScales& step, double atmosphere,
-                                       double most) const {
+    /// Replaces `state` with that after the substep. `most` is the highest pressure that pockets
+    /// keep, in Pa.
+    void commit(const StepScales& step, double atmosphere, double most, AirState& state) const {
         const std::vector<double> fixed(air_label::first_pocket);
-        AirState state{fixed, fixed, fixed};
-        if (air_ != nullptr) {
-            const std::vector<Real> total = total_.download();
-            for (const Pocket& pocket : air_->pockets()) {
-                update_air(pocket, total[state.volume.size()] * step.pascals(), atmosphere, most,
-                           step.dt, state);
-            }
+        const bool is_settling = state.substeps < settling_substeps;
+        state = {fixed, fixed, fixed, std::min(state.substeps + 1, settling_substeps)};
+        if (air_ == nullptr) {
+            return;
         }
-        return state;
+        const std::vector<Real> total = total_.download();
+        for (const Pocket& pocket : air_->pockets()) {
+            update_air(pocket, total[state.volume.size()] * step.pascals(), atmosphere, most,
+                       step.dt, state);
+        }
+        if (is_settling && has_shift_) {
+            give_way(state);
+        }
     }
 
 private:
     static constexpr StageName stage = "air";
+
+    static constexpr std::uint64_t settling_substeps = 12;
+
+    /// A fill starts a few per cent too dense or too loose, and the density projection then evens
+    /// it out. A pocket that is sealed in with it gives up that room at no change of pressure.
+    void give_way(AirState& state) const {
+        const std::vector<Real> unknown = unknown_.download();
+        const std::vector<double> compliance = coupling_.compliance.download();
+        const std::vector<PocketRow> rows = shift_rows_.download();
+        for (std::size_t k = air_label::first_pocket; k < rows.size(); ++k) {
+            const double absorbed = compliance[k] * unknown[k];
+            state.volume[k] -=
+                clamp(absorbed - rows[k].source, min(absorbed, 0.0), max(absorbed, 0.0));
+        }
+    }
 
     /// The share of a pocket's weights that the coarse grids leave out. To them a small bubble is a
     /// part of the liquid, and a large pocket a free surface. A face's weight is about 2.
@@ -356,6 +423,13 @@ private:
         constexpr int most_contacts = 1500;
         const double weights = 2.0 * pocket.contacts;
         return pocket.contacts < most_contacts ? 0.99 * weights / (weights + compliance) : 0;
+    }
+
+    const double* relief(BackendOf<C>& backend, const PressureSystem<C>& pressure,
+                         const FaceFields<C>& velocity) {
+        return relief_of(backend, stage, coupling_,
+                         PocketFaces<C>{pressure.bricks(), pressure.faces().aperture},
+                         velocity.in());
     }
 
     void add_turning(BackendOf<C>& backend, const PressureSystem<C>& pressure,
@@ -400,6 +474,7 @@ private:
     double largest_ = 0; ///< The largest magnitude of a pocket's P⁰.
     double cells_per_speed_ = 0;
     bool corrects_ = false;
+    bool has_shift_ = false; ///< `unknown_` is that of the density projection.
 };
 
 } // namespace undine::detail

@@ -20,6 +20,7 @@ struct AirState {
     std::vector<double> pressure; ///< Pa
     std::vector<double> volume;   ///< The volume of the air at that pressure, in cells.
     std::vector<double> shown;    ///< The volume that the grid showed, in cells.
+    std::uint64_t substeps = 0;   ///< Counted only while the liquid settles.
 };
 
 struct Pocket {
@@ -49,6 +50,7 @@ struct Pocket {
 enum class Fate : std::uint8_t {
     pocket,
     vapour,
+    hollow, ///< It is what an outflow has left, and the liquid may fill it.
     shed,   ///< It is a bubble that is too small for the grid.
     closed, ///< It holds no air.
 };
@@ -118,10 +120,12 @@ inline std::vector<Fate> inherit_air(const AirState& former, double atmosphere, 
     for (Pocket& pocket : pockets) {
         double content = 0; // Absolute pressure times volume.
         double volume = 0;
+        double hollow = 0;
         for (const auto& [label, share] : ancestry[fates.size()]) {
             if (label < air_label::first_pocket) {
                 volume += share;
-                content += label == air_label::atmosphere ? atmosphere * share : 0;
+                content += label == air_label::vapour ? 0 : atmosphere * share;
+                hollow += label == air_label::hollow ? share : 0;
                 continue;
             }
             const double part = inherited_volume(former, label, totals[label], pocket, share);
@@ -138,7 +142,9 @@ inline std::vector<Fate> inherit_air(const AirState& former, double atmosphere, 
         // A void that grows by error is thin. A thick one has been made by a host.
         const bool is_void =
             is_new && !totals.empty() && pocket.deep_cells == 0 && !pocket.is_emitted;
-        if (is_void || (is_fragment(pocket) && pocket.volume < least_pocket_volume)) {
+        if (hollow > 0.6 * volume && !pocket.is_emitted) {
+            fates.push_back(is_fragment(pocket) ? Fate::closed : Fate::hollow);
+        } else if (is_void || (is_fragment(pocket) && pocket.volume < least_pocket_volume)) {
             fates.push_back(content > 0 || pocket.is_emitted ? Fate::shed : Fate::closed);
         } else {
             fates.push_back(!is_new && content == 0 ? Fate::vapour : Fate::pocket);
