@@ -356,7 +356,7 @@ TEMPLATE_LIST_TEST_CASE("pockets keep the cycle symmetric, and cost it few itera
     const auto dirichlet = tank.matrix_field(matrix.dirichlet.data());
     std::vector<PocketLink> links;
     tank.grid.fill(matrix.floating, [&](int i) {
-        const Vector p = centre_of(tank.grid.cell(i));
+        const Vector p = convert<double>(tank.grid.cell(i)) + Vector{0.5, 0.5, 0.5};
         if (dirichlet[i] == 0 || p[2] > 26) {
             return 0.0;
         }

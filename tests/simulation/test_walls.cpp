@@ -191,6 +191,9 @@ TEST_CASE("liquid falls from a lid, unless walls may pull", "[walls]") {
     if (lid == 0) {
         scene.domain.max[2] = 36 * cell;
     } else {
+        if (scene.air.enabled) {
+            scene.emitter = {box<Emitter>({0, 0, 32}, {13, 16, 36})}; // Air must get round it.
+        }
         scene.collider = {lid == 1 ? box<Collider>({-1, -1, 36}, {17, 17, 50})
                                    : sheet({-1, -1, 36}, {18, 0, 0}, {0, 18, 0})};
     }

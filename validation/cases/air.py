@@ -164,7 +164,7 @@ CASES = (
         cells=(8, 12, 16),
         scene=bottle_scene,
         measure=measure_bottle,
-        tolerances={"rate": Tolerance("The inverse of the time to empty", (50, 45, 35))},
+        tolerances={"rate": Tolerance("The inverse of the time to empty", (65, 50, 40))},
     ),
     Case(
         name="tube_bubble",

@@ -26,7 +26,8 @@ public:
 
     explicit ViscousStep(const StepContext<C>& in)
         : in_(in), effort_(effort_of(in.scene.numerics.viscosity, in.scene.numerics.rheology)),
-          has_memory_(has_memory(in.scene)), routes_(in.scene.numerics), apparent_(in.scene) {}
+          has_memory_(has_memory(in.scene)), routes_(in.scene.numerics), apparent_(in.scene),
+          memory_(in.scene) {}
 
     /// Whether a substep has any use for `prepare`.
     [[nodiscard]] bool is_needed(const Span& span) const {

@@ -16,7 +16,7 @@
 // the faces through the same liquid shares as viscosity does.
 //
 // The force is that of θ τ' + (1 − θ) τ. Any θ from ½ up is stable, and the step's own damping is
-// in proportion to it. It is 1 where the stress relaxes within a substep, and 0.75 where it lasts.
+// in proportion to it. It is 1 where the stress relaxes within a substep, and falls where it lasts.
 #pragma once
 
 #include <undine/core/figures.hpp>
@@ -73,6 +73,7 @@ template <class C> struct PredictStress {
     const Real* particles; ///< The total weight of those sums.
     double dt;
     double cell_size;
+    double least_implicit; ///< θ for stress that does not relax.
     MemoryCells<Real*> to;
 
     UNDINE_HD void operator()(const CellAt<C::brick_size>& cell) const {
@@ -100,7 +101,7 @@ template <class C> struct PredictStress {
             stiffness = modulus + size_of(stress);
             stress = deviator(convected(stress, step, modulus, 0.5));
             retained = retained_in(i, size_of(stress) / (std::numbers::sqrt2 * modulus)) / modulus;
-            implicit = 1 - 0.25 * retained;
+            implicit = mix(1.0, least_implicit, retained);
             // Faces beyond the surface have no mass, and would spring back in any step, however
             // short. A floor on the viscosity limits them to the speed of an elastic wave.
             const double density = mixture.mean(i, &MaterialData::density);
@@ -279,6 +280,11 @@ template <class C> class MaterialMemory {
 public:
     using Real = RealOf<C>;
 
+    /// A wall grips only the first cell, and without the step's whole damping the recoil of a ball
+    /// would tear it off. So only a scene in which nothing can stick gets less.
+    explicit MaterialMemory(const Scene& scene)
+        : least_implicit_(has_any_friction(scene) ? 1 : 0.75) {}
+
     /// Finds the elastic terms from the particles' stress and the substep's starting `velocity`.
     Elasticity<Real> predict(BackendOf<C>& backend, ScratchPool<C>& pool,
                              const WallDrag<C>& wall_drag, const ViscousDomain<C>& domain,
@@ -305,6 +311,7 @@ public:
                                        weights[0].data(),
                                        dt,
                                        cell_size,
+                                       least_implicit_,
                                        {cells_[0].data(), cells_[1].data(), cells_[2].data(),
                                         cells_[3].data(), cells_[4].data(), sums}});
         for_each_cell(backend, stage, domain.bricks(),
@@ -357,6 +364,7 @@ private:
     Fields<C, 6> stress_;
     FaceFields<C> force_;
     Fields<C, 9> steps_; ///< The velocity's gradient times dt.
+    double least_implicit_;
 };
 
 } // namespace undine::detail
