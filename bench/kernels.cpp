@@ -56,9 +56,9 @@ public:
         apply_forces(backend(), solver_.walls(), {.kick = step_.kick}, liquid().transferred,
                      forced_);
         assemble();
-        benchmark::DoNotOptimize(
-            pressure_.solver().solve(backend(), pressure_.pose(backend(), {}, step_, grid())));
-        pressure_.apply(backend(), grid());
+        benchmark::DoNotOptimize(pressure_.solver().solve(backend(), pose_from_zero()));
+        faces_.resize(solver_.topology().field_size());
+        pressure_.apply(backend(), forced_, faces_);
         benchmark::AddCustomContext("memory_bandwidth", text(bandwidth_ / 1e9, " GB/s"));
         benchmark::AddCustomContext("pressure_tolerance", text(tolerance));
         benchmark::AddCustomContext("particles", text(solver_.particles().count()));

@@ -77,6 +77,7 @@ def test_without_air_a_diving_bell_floods_and_no_time_is_spent_on_air(tmp_path):
     assert not air(baked, "pockets").any()
 
 
+@pytest.mark.slow
 def test_a_diving_bell_resumes_to_the_same_bytes_on_other_threads(tmp_path):
     scene = diving_bell(tmp_path, 0.5)
     scene["collider"][0]["rotate"] = [0, 35, 0]
@@ -146,7 +147,8 @@ def test_a_siphon_drains_a_tank_down_to_its_mouth(tmp_path):
     assert min(depths) < 4
 
 
-@pytest.mark.parametrize("wall", [0.6, pytest.param(1.5, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("wall", [0.6, 1.5])
 def test_a_heavy_upturned_tub_floats_on_its_air(tmp_path, wall):
     """It weighs as much as 3 cells of water over its mouth. It bobs, so means are compared."""
     glass = upturned_glass(tmp_path, 8, 6, wall)

@@ -35,6 +35,7 @@ def test_a_bubble_keeps_its_volume_until_it_bursts(tmp_path, precision):
     assert 2 * baked.positions()[:, 2].mean() == pytest.approx(40 - cells_in(4) / 400, abs=0.3)
 
 
+@pytest.mark.slow
 def test_a_bubble_in_syrup_rises_at_hadamards_speed(tmp_path):
     """The walls' factor is that of Haberman and Sayre (1958), for a tube of the tank's area."""
     liquid = {"viscosity": 0.1, "friction": 1}
@@ -48,6 +49,7 @@ def test_a_bubble_in_syrup_rises_at_hadamards_speed(tmp_path):
     assert air(baked, "volume") / CELL_VOLUME == pytest.approx(cells_in(4), rel=0.05)
 
 
+@pytest.mark.slow
 def test_a_bubble_stays_put_in_a_paste(tmp_path):
     tables = {"liquid": {"preset": "toothpaste"}}
     baked = Baked(tmp_path, tank([16, 16, 24], 24, pool(20), bubble([8, 8, 8], 3), **tables))

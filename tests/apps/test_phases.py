@@ -57,6 +57,7 @@ def test_a_drop_in_another_liquid_has_laplaces_pressure(tmp_path):
     assert baked.rms_speed() < 0.003
 
 
+@pytest.mark.slow
 def test_a_bar_in_another_liquid_becomes_a_ball(tmp_path):
     positions, is_drop = by_source(
         Baked(tmp_path, drop_in_a_pool(box([4, 7, 7], [16, 13, 13]), 96))

@@ -191,13 +191,14 @@ TEST_CASE("liquid falls from a lid, unless walls may pull", "[walls]") {
     if (lid == 0) {
         scene.domain.max[2] = 36 * cell;
     } else {
-        if (scene.air.enabled) {
-            scene.emitter = {box<Emitter>({0, 0, 32}, {13, 16, 36})}; // Air must get round it.
-        }
         scene.collider = {lid == 1 ? box<Collider>({-1, -1, 36}, {17, 17, 50})
                                    : sheet({-1, -1, 36}, {18, 0, 0}, {0, 18, 0})};
     }
-    const Particles fallen = bake(scene, 40);
+    Scene falling = scene;
+    if (scene.air.enabled && lid > 0) {
+        falling.emitter = {box<Emitter>({0, 0, 32}, {13, 16, 36})}; // Air must get round it.
+    }
+    const Particles fallen = bake(falling, 40);
     CHECK(34 * cell - mean_of(fallen.positions)[2] == Approx(g * 0.02).epsilon(0.08));
     CHECK(count_where(fallen, [](const Vector& p) { return p[2] > 34; }) == 0);
 
