@@ -188,6 +188,8 @@ template <class Real> struct ReadBeside {
     const Real* from;
     Real* to;
 
+    [[nodiscard]] auto halo() const { return std::tie(from); }
+
     void operator()(const auto& site) const { site.store(to, site.load(from, side / 2, side % 2)); }
 };
 

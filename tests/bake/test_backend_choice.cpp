@@ -54,8 +54,14 @@ TEST_CASE("auto bakes on a GPU that agrees with the CPU", "[bake]") {
 }
 
 TEST_CASE("auto takes the CPU over a GPU that is wrong or too small, and says why", "[bake]") {
-    without("ConstrainAtWalls",
-            [] { CHECK_THAT(why_the_cpu(emulated(1e9)), ContainsSubstring("differs")); });
+    without("ConstrainAtWalls", [] {
+#if defined(NDEBUG)
+        CHECK_THAT(why_the_cpu(emulated(1e9)), ContainsSubstring("differs"));
+#else
+        // In a debug build, the leased field that the kernel should have written holds NaN.
+        CHECK_THAT(why_the_cpu(emulated(1e9)), ContainsSubstring("not finite"));
+#endif
+    });
     without("TakeStep", [] {
         CHECK_THAT(why_the_cpu(emulated(1e9)), ContainsSubstring("failed a test scene"));
     });

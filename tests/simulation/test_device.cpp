@@ -280,7 +280,11 @@ TEST_CASE("only scalars cross the bus during a frame, and none for a dot product
         Simulation<double, EmulatedGpu> sim{scene};
         const FreshDevice fresh;
         const FrameStats stats = sim.advance_frame();
+#if defined(NDEBUG)
         CHECK(device().bytes_downloaded + device().bytes_uploaded < 2000);
+#else
+        CHECK(device().bytes_downloaded < 2000); // A debug build uploads NaN to each leased field.
+#endif
         return std::pair{stats.pressure_iterations + stats.density_iterations,
                          static_cast<double>(device().downloads)};
     };
