@@ -41,18 +41,18 @@ template <class T, class Lane> using PerLane = std::array<T, width_of<Lane>>;
 namespace undine::math {
 
 /// `yes` where the mask holds, and `no` elsewhere. Both are always evaluated.
-template <detail::Number T> UNDINE_HD constexpr T select(bool mask, T yes, T no) {
+template <detail::Number T> UNDINE_INLINE constexpr T select(bool mask, T yes, T no) {
     return mask ? yes : no;
 }
-template <detail::Number T> UNDINE_HD constexpr T min(T a, T b) { return b < a ? b : a; }
-template <detail::Number T> UNDINE_HD constexpr T max(T a, T b) { return a < b ? b : a; }
-template <detail::Number T> UNDINE_HD constexpr T abs(T a) { return a < T(0) ? -a : a; }
-template <std::floating_point T> UNDINE_HD T sqrt(T a) { return std::sqrt(a); }
-template <std::floating_point T> UNDINE_HD T floor(T a) { return std::floor(a); }
+template <detail::Number T> UNDINE_INLINE constexpr T min(T a, T b) { return b < a ? b : a; }
+template <detail::Number T> UNDINE_INLINE constexpr T max(T a, T b) { return a < b ? b : a; }
+template <detail::Number T> UNDINE_INLINE constexpr T abs(T a) { return a < T(0) ? -a : a; }
+template <std::floating_point T> UNDINE_INLINE T sqrt(T a) { return std::sqrt(a); }
+template <std::floating_point T> UNDINE_INLINE T floor(T a) { return std::floor(a); }
 /// Whether the mask holds in any lane.
 UNDINE_HD constexpr bool any(bool mask) { return mask; }
 
-template <class Lane> UNDINE_HD constexpr Lane clamp(Lane value, Lane low, Lane high) {
+template <class Lane> UNDINE_INLINE constexpr Lane clamp(Lane value, Lane low, Lane high) {
     return max(min(value, high), low);
 }
 

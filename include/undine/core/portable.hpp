@@ -48,6 +48,14 @@
 #define UNDINE_NOINLINE
 #endif
 
+// For arithmetic that is shorter than a call. In a source file as large as a whole solver, g++
+// otherwise runs out of its budget for inlining before it gets to these.
+#if defined(__GNUC__) && defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
+#define UNDINE_INLINE UNDINE_HD __attribute__((always_inline)) inline
+#else
+#define UNDINE_INLINE UNDINE_HD inline
+#endif
+
 // Host code that is the same for every solver and slow to compile. It is inline, unless a program
 // links the compiled solvers: then one of their source files holds it, and the others declare it.
 #if !defined(UNDINE_COMPILED_SOLVERS)

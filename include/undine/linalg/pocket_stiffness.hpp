@@ -34,7 +34,7 @@ template <class C> struct PocketFaces {
 };
 
 /// A link's part of gᵀ u / c.
-template <class C> struct PocketRelief {
+template <class C> struct PocketPressureDrop {
     PocketFaces<C> faces;
     Vec3<const RealOf<C>*> velocity;
     const double* compliance;
@@ -70,10 +70,10 @@ template <class C> struct PushPocketFaces {
 /// Returns g_kᵀ u / c_k, by which the flow lowers each pocket's unknown. It stays valid until the
 /// next sum over `pockets`.
 template <class C>
-const double* relief_of(BackendOf<C>& backend, StageName stage, PocketCoupling<C>& pockets,
+const double* pressure_drop_of(BackendOf<C>& backend, StageName stage, PocketCoupling<C>& pockets,
                         const PocketFaces<C>& faces, const Vec3<const RealOf<C>*>& velocity) {
     return pockets.sums(backend, stage,
-                        PocketRelief<C>{faces, velocity, pockets.compliance.data()});
+                        PocketPressureDrop<C>{faces, velocity, pockets.compliance.data()});
 }
 
 } // namespace undine::detail

@@ -42,7 +42,11 @@ template <class C> struct JoinRegions {
         const Int3 at = cube_coordinates(cell % C::brick_cells, C::brick_size);
         for (int axis = 0; axis < 3; ++axis) {
             if (matrix.coupling[axis][cell] > 0) {
-                unite(parent, cell, bricks.beside(cell, at, axis, 0));
+                const int other = bricks.beside(cell, at, axis, 0);
+                const int above = atomic_load(parent + cell);
+                if (above != other && above != atomic_load(parent + other)) {
+                    unite(parent, cell, other);
+                }
             }
         }
     }
@@ -118,10 +122,18 @@ template <class C> class SealedRegions {
 public:
     void find(BackendOf<C>& backend, StageName stage, const BricksOf<C>& bricks,
               const Poisson<C>& matrix) {
+        find(backend, stage, bricks, matrix.view(), matrix.dirichlet.size(), [](int*) {});
+    }
+
+    /// The same for fields of length `size`. `join(parent)` may unite further cells.
+    template <class Join>
+    void find(BackendOf<C>& backend, StageName stage, const BricksOf<C>& bricks,
+              const PoissonView<RealOf<C>>& matrix, std::size_t size, const Join& join) {
         bricks_ = bricks;
-        root_.resize_zeroed(matrix.dirichlet.size());
-        backend.map(stage, cells(), StartRegions<C>{bricks, matrix.view(), root_.data()});
-        backend.map(stage, cells(), JoinRegions<C>{bricks, matrix.view(), root_.data()});
+        root_.resize_zeroed(size);
+        backend.map(stage, cells(), StartRegions<C>{bricks, matrix, root_.data()});
+        backend.map(stage, cells(), JoinRegions<C>{bricks, matrix, root_.data()});
+        join(root_.data());
         any_ = backend.template total_of<int>([&](int* any) {
             backend.map(stage, cells(), FlattenRegions<C>{bricks, root_.data(), any});
         }) != 0;

@@ -250,7 +250,7 @@ public:
             backend.map(
                 stage, pockets->links.size(),
                 PushPocketFaces<C>{faces, pockets->links.data(), matrix_.view().inverse,
-                                   relief_of(backend, stage, *pockets, faces, x.velocity.in()),
+                                   pressure_drop_of(backend, stage, *pockets, faces, x.velocity.in()),
                                    factor, to.velocity.out()});
         }
     }

@@ -11,6 +11,7 @@
 // of one colour side by side.
 #pragma once
 
+#include <undine/backend/copy.hpp>
 #include <undine/linalg/hierarchy.hpp>
 #include <undine/linalg/operator.hpp>
 
@@ -130,18 +131,6 @@ template <class C, class View, std::size_t K> struct Prolong {
             const auto corrected =
                 site.load(fine[k]) + LaneOf<Site>(share) * coarsening.parent_value(site, coarse[k]);
             site.store(fine[k], select(inverse[k] > zero, corrected, zero));
-        }
-    }
-};
-
-template <class Real, std::size_t K> struct CopyValues {
-    std::array<const Real*, K> from;
-    std::array<Real*, K> to;
-
-    template <class Site> UNDINE_HD void operator()(const Site& site) const {
-        UNDINE_UNROLL
-        for (std::size_t k = 0; k < K; ++k) {
-            site.store(to[k], site.load(from[k]));
         }
     }
 };
@@ -290,8 +279,10 @@ private:
             }
             if constexpr (has_terms<AddTerms>) {
                 if (level == 0) {
-                    with_terms_.resize_like(b);
-                    launch(0, detail::CopyValues<Real, components>{b.in(), with_terms_.out()});
+                    for (std::size_t k = 0; k < components; ++k) {
+                        detail::copy_items(backend, stage, b[k].data(), b[k].size(),
+                                           with_terms_[k]);
+                    }
                     add_terms(x, with_terms_);
                     finest_b = &with_terms_;
                 }

@@ -72,31 +72,91 @@ struct LinkChildren {
     }
 };
 
-/// Compares each leaf's plane with the distances at the centres of its diagonal neighbours.
+/// Compares each leaf's plane with the distances at the centres of its diagonal neighbours, and
+/// adds the plane of a second surface if that explains them.
 struct EstimateErrors {
     MeshView mesh;
     DistanceNode* nodes;
     const Cube* cubes;
 
+    struct Neighbour {
+        Vector offset{}; ///< From the leaf's centre.
+        double distance = 0;
+        Vector normal{};
+    };
+    using Neighbours = std::array<Neighbour, 8>;
+
     UNDINE_HD void operator()(std::size_t i) const {
-        const MeshView::Leaf own{nodes + i, cubes[i]};
-        if (own.node->children != 0 || own.cube.half > 0.6) {
+        DistanceNode& own = nodes[i];
+        const Cube& cube = cubes[i];
+        if (own.children != 0 || cube.half > 0.6) {
             return;
         }
-        double worst = 0;
+        Neighbours around;
         for (int corner = 0; corner < 8; ++corner) {
             const MeshView::Leaf other =
-                mesh.leaf_at(Cube{own.cube.centre, 4 * own.cube.half}.octant(corner).centre);
-            const double plane = own.plane_at(other.cube.centre);
-            worst = other.node != nullptr
-                        ? max(worst, abs((mesh.closed ? plane : abs(plane)) - other.node->distance))
-                        : far_away;
+                mesh.leaf_at(Cube{cube.centre, 4 * cube.half}.octant(corner).centre);
+            if (other.node == nullptr) {
+                return;
+            }
+            around[corner] = {other.cube.centre - cube.centre, other.node->distance,
+                              convert<double>(other.node->normal)};
+        }
+        double worst = misfit(own, {}, around);
+        if (mesh.closed) {
+            const Crease crease = fit_crease(own, around);
+            if (const double creased = misfit(own, crease, around); creased < 0.5 * worst) {
+                own.crease = crease;
+                worst = creased;
+            }
         }
         // The error from curvature is a quarter as large at half the distance. A larger mismatch
-        // suggests a second surface, and the node then keeps its huge default error.
-        if (worst < 1.2 * own.cube.half) {
-            nodes[i].error = static_cast<float>(0.35 * worst);
+        // suggests a further surface, and the node then keeps its huge default error.
+        if (worst < 1.2 * cube.half) {
+            own.error = static_cast<float>((own.crease.sense != 0 ? 0.5 : 0.35) * worst);
         }
+    }
+
+    [[nodiscard]] UNDINE_HD double misfit(const DistanceNode& own, const Crease& crease,
+                                          const Neighbours& around) const {
+        double worst = 0;
+        for (const Neighbour& other : around) {
+            const double plane = own.estimate(other.offset, crease).distance;
+            worst = max(worst, abs((mesh.closed ? plane : abs(plane)) - other.distance));
+        }
+        return worst;
+    }
+
+    /// The mean plane of the neighbours that face as the worst fitting one does.
+    [[nodiscard]] UNDINE_HD static Crease fit_crease(const DistanceNode& own,
+                                                     const Neighbours& around) {
+        double worst = 0;
+        Vector facing{};
+        for (const Neighbour& other : around) {
+            const double excess = other.distance - own.estimate(other.offset, {}).distance;
+            facing = abs(excess) > abs(worst) ? other.normal : facing;
+            worst = abs(excess) > abs(worst) ? excess : worst;
+        }
+        const auto belongs = [&](const Neighbour& other) {
+            return dot(other.normal, facing) > dot(other.normal, convert<double>(own.normal));
+        };
+        Vector normal{};
+        for (const Neighbour& other : around) {
+            normal = belongs(other) ? normal + other.normal : normal;
+        }
+        normal = (1 / max(length(normal), 1e-9)) * normal;
+        double distance = 0;
+        int count = 0;
+        for (const Neighbour& other : around) {
+            if (belongs(other)) {
+                // The trapezoidal rule along the way to the centre cancels the curvature.
+                distance += other.distance - dot(normal + other.normal, other.offset) / 2;
+                ++count;
+            }
+        }
+        return count == 0 ? Crease{}
+                          : Crease{worst > 0 ? 1.0F : -1.0F, static_cast<float>(distance / count),
+                                   convert<float>(normal)};
     }
 };
 

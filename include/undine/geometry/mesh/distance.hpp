@@ -5,8 +5,10 @@
 //
 //   φ(p) ≈ d + n · (p − c).
 //
-// The estimate is used where the field is smooth or the surface is far. Elsewhere the node only
-// seeds an exact search of the triangles, so no wall is too thin to be found.
+// Beside an edge, or in a thin wall or gap, φ has a crease. A leaf there holds the plane of the
+// second surface too, and takes the larger or the smaller of the two. The estimate is used where it
+// fits or the surface is far. Elsewhere the node only seeds an exact search of the triangles, so no
+// wall is too thin to be found.
 #pragma once
 
 #include <undine/geometry/mesh/triangle_tree.hpp>
@@ -19,6 +21,15 @@ struct Nearby {
     Vector normal{};            ///< A unit vector that points away from the solid.
 };
 
+/// The plane of a second surface near a leaf, about the leaf's centre.
+struct Crease {
+    /// 1 if the distance is the larger of the two planes', as in a thin wall. −1 if it is the
+    /// smaller, as in a gap. 0 if there is no second surface.
+    float sense = 0;
+    float distance = 0;
+    Vec3<float> normal{};
+};
+
 /// A node of the octree. Its values are those at its centre.
 struct DistanceNode {
     float distance = 0;
@@ -26,9 +37,18 @@ struct DistanceNode {
     int triangle = 0;           ///< The index of the nearest triangle.
     std::uint32_t children = 0; ///< The index of the first of eight children; 0 in a leaf.
     int winding = 0;
-    /// The estimated largest error of the linear estimate within the node, in cells. It is huge if
-    /// a second surface is near.
+    /// The likely largest error of the estimate within the node, in cells. It is huge if two planes
+    /// do not describe the surfaces that are near.
     float error = 1e9F;
+    Crease crease{};
+
+    /// The estimate at `offset` from the centre. It may have the wrong sign beside a sheet.
+    [[nodiscard]] UNDINE_INLINE Nearby estimate(const Vector& offset, const Crease& with) const {
+        const double first = distance + dot(convert<double>(normal), offset);
+        const double second = with.distance + dot(convert<double>(with.normal), offset);
+        return with.sense * (second - first) > 0 ? Nearby{second, convert<double>(with.normal)}
+                                                 : Nearby{first, convert<double>(normal)};
+    }
 };
 
 struct Cube {
@@ -59,8 +79,8 @@ struct MeshView {
         const DistanceNode* node = nullptr; ///< Null outside the field.
         Cube cube{};
 
-        [[nodiscard]] UNDINE_HD double plane_at(const Vector& p) const {
-            return node->distance + dot(convert<double>(node->normal), p - cube.centre);
+        [[nodiscard]] UNDINE_INLINE Nearby estimate_at(const Vector& p) const {
+            return node->estimate(p - cube.centre, node->crease);
         }
         /// A lower bound on the distance from `p` to any triangle.
         [[nodiscard]] UNDINE_HD double bound_at(const Vector& p) const {
@@ -69,11 +89,11 @@ struct MeshView {
         /// A tighter lower bound, which rests on the node's estimated error and so is not
         /// guaranteed.
         [[nodiscard]] UNDINE_HD double likely_bound_at(const Vector& p) const {
-            return node->error < 1 ? abs(plane_at(p)) - 1.5 * node->error - 0.01 : bound_at(p);
+            return node->error < 1 ? abs(estimate_at(p).distance) - 1.5 * node->error - 0.01 : bound_at(p);
         }
     };
 
-    [[nodiscard]] UNDINE_HD Leaf leaf_at(const Vector& p) const {
+    [[nodiscard]] UNDINE_INLINE Leaf leaf_at(const Vector& p) const {
         const Vector off = p - root.centre;
         if (field == nullptr ||
             max(abs(off[0]), max(abs(off[1]), abs(off[2]))) >= 0.999999 * root.half) {
@@ -116,12 +136,12 @@ struct MeshView {
             const double beyond = distance_to_bounds(p);
             return beyond > abs(level) + 4 ? Nearby{beyond, {}} : exact_nearby(p, leaf);
         }
-        const double plane = leaf.plane_at(p);
+        const auto [plane, normal] = leaf.estimate_at(p);
         const double side = closed || plane >= 0 ? 1 : -1;
         const double error = leaf.node->error;
         if (error < slack || abs(side * plane - level) > 1.5 * error + 0.02 ||
             leaf.bound_at(p) > abs(level) + 1) {
-            return {side * plane, side * convert<double>(leaf.node->normal)};
+            return {side * plane, side * normal};
         }
         return exact_nearby(p, leaf);
     }
@@ -137,14 +157,14 @@ struct MeshView {
         if (bound < 0.9 && leaf.node->error >= 1 && leaf.cube.half > 0.6) {
             return exact_nearby(p, leaf).distance;
         }
-        const double side = leaf.node->error < 1 ? leaf.plane_at(p) : leaf.node->distance;
+        const double side = leaf.node->error < 1 ? leaf.estimate_at(p).distance : leaf.node->distance;
         const double inner = (closed && side < 0 ? -1 : 1) * max(bound, 0.0);
         return leaf.cube.half > 2 && inner > 0 ? max(inner, distance_to_bounds(p)) : inner;
     }
 
     /// Returns, as `distance`, the share of the segment before it first meets a triangle, and that
     /// triangle's normal, which is not normalized.
-    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Nearby first_crossing(const Vector& from,
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE UNDINE_FLATTEN Nearby first_crossing(const Vector& from,
                                                                   const Vector& to) const {
         const Vector middle = 0.5 * (from + to);
         const Leaf leaf = leaf_at(middle);
@@ -187,7 +207,7 @@ private:
         return tree.nodes != nullptr ? sqrt(tree.nodes[0].bounds.squared_distance(p)) : far_away;
     }
 
-    [[nodiscard]] UNDINE_HD Nearby exact_nearby(const Vector& p, const Leaf& leaf) const {
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Nearby exact_nearby(const Vector& p, const Leaf& leaf) const {
         const MeshPoint point = tree.nearest(p, leaf.node != nullptr ? leaf.node->triangle : 0);
         return signed_nearby(point, winding_at(p, length(point.offset), leaf));
     }

@@ -191,7 +191,7 @@ struct TriangleTree {
     }
 
     /// The nearest point of the mesh. The nearer the triangle `hint` is, the shorter the search.
-    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE MeshPoint nearest(const Vector& p, int hint = 0) const {
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE UNDINE_FLATTEN MeshPoint nearest(const Vector& p, int hint = 0) const {
         MeshPoint best = nearest_on(hint, p);
         double limit = dot(best.offset, best.offset);
         std::array<std::uint32_t, max_depth>
@@ -271,7 +271,7 @@ struct TriangleTree {
     }
 
     /// How many more times the surface winds round `to` than round `from`.
-    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE int winding_gained(const Vector& from,
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE UNDINE_FLATTEN int winding_gained(const Vector& from,
                                                                const Vector& to) const {
         int gained = 0;
         for_crossings(from, to, 0,

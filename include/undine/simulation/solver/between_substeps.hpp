@@ -82,7 +82,9 @@ std::size_t Solver<C>::add_particles(std::span<const std::array<Vector, 2>> give
             objects_.sources.spawner().add(backend_, generator, given.size(), state_.particles);
         },
         events);
-    return state_.particles.count() - before;
+    const std::size_t added = state_.particles.count() - before;
+    state_.air.unplaced_liquid += static_cast<double>(added) / scene_.particles.per_cell;
+    return added;
 }
 
 template <class C>

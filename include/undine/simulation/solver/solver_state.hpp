@@ -102,8 +102,8 @@ public:
         if (scene_.air.enabled) {
             visit_list_on_host<C>(visit, "air.pressure", state_.air.pressure);
             visit_list_on_host<C>(visit, "air.volume", state_.air.volume);
-            visit_list_on_host<C>(visit, "air.shown", state_.air.shown);
-            visit_on_host<C>(visit, "air.substeps", std::span(&state_.air.substeps, 1));
+            visit_list_on_host<C>(visit, "air.measured_volume", state_.air.measured_volume);
+            visit_on_host<C>(visit, "air.unplaced_liquid", std::span(&state_.air.unplaced_liquid, 1));
         }
     }
 
@@ -177,7 +177,7 @@ private:
     bool bodies_agree(const Substep& step, const Coefficients<Real>& coefficients,
                       const FaceFields<C>& velocity, SubstepResult& result);
     void commit_solves(const Substep& step, const FaceFields<C>& velocity, SubstepResult& result);
-    void exchange_particles(const Span& span, SubstepResult& result);
+    void exchange_particles(const Substep& step, SubstepResult& result);
     void end_substep(const Span& span, SubstepResult& result);
     /// Calls `change`, and updates the grid. `change` may add particles, and removes one by setting
     /// its key to `no_key`.

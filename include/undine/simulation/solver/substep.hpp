@@ -67,7 +67,7 @@ template <class C> void Solver<C>::take_substep(const Span& span, SubstepResult&
                                                 steps_.host, velocity, shift, state_.particles);
     }
     // 6. Emitters and outflows, and the sort.
-    exchange_particles(span, result);
+    exchange_particles(step, result);
     // 7. Bricks, walls, particles to grid, the level set, and the air's labels.
     end_substep(span, result);
 }
@@ -195,13 +195,17 @@ void Solver<C>::commit_solves(const Substep& step, const FaceFields<C>& velocity
 }
 
 /// Lets emitters and outflows add and remove particles after advection, and sorts the particles.
-template <class C> void Solver<C>::exchange_particles(const Span& span, SubstepResult& result) {
+template <class C> void Solver<C>::exchange_particles(const Substep& step, SubstepResult& result) {
+    const Span& span = step.span;
     ParticleStore<C>& particles = state_.particles;
     const std::size_t before = particles.count();
     find_particle_bricks(backend_, spec(), topology(), particles);
     result.ledger =
         objects_.sources.exchange(backend_, span, contacts(), grid_.liquid.level_set.data(),
                                   topology().index(), particles, result.events);
+    if (span.dt > 0) {
+        steps_.projection.compress_air(step, particles, before, state_.air);
+    }
     particles.sort(backend_, "sort");
     result.ledger.lost = before + result.ledger.emitted - result.ledger.drained - particles.count();
 }

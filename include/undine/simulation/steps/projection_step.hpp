@@ -38,6 +38,7 @@ public:
         pockets_.assemble(in_.backend, pressure_);
         pressure_.set_up(in_.backend, in_.topology,
                          {extent, routes_.asked_preconditioning(), may_be_partitioned});
+        pockets_.find_sealed(in_.backend, in_.pool, pressure_, !in_.scene.collider.empty());
     }
 
     /// Computes `velocity` on the liquid's faces from `forced`, which it may also change.
@@ -73,7 +74,7 @@ public:
                     const FaceFields<C>& velocity, FaceFields<C>& shift, SubstepResult& result) {
         const auto solve_density = [&](const PoissonProblem<C>& problem,
                                        const FaceFields<C>& known_shift) {
-            pockets_.pose_shift(in_.backend, pressure_, velocity, known_shift, (*problem.b)[0]);
+            pockets_.pose_shift(in_.backend, pressure_, velocity, known_shift, in_.walls.capacity(), (*problem.b)[0]);
             return solve_poisson(problem, result.density, result.events);
         };
         if (host.replaces(Stage::density)) {
@@ -94,16 +95,27 @@ public:
     /// Stores the air's labels, and the pockets' state after the solves.
     void commit_air(const Substep& step, Field<C>& label, AirState& state) {
         copy_items(in_.backend, "air", in_.air.label().data(), in_.air.label().size(), label);
-        const double atmosphere = in_.scene.air.pressure;
-        const double deepest = step.scales.density * length(step.scales.kick) / step.span.dt *
-                               length(in_.scene.domain.max - in_.scene.domain.min);
-        pockets_.commit(step.scales, atmosphere, 10 * atmosphere + deepest, state);
+        pockets_.commit(step.scales, air_limits(step), state);
+    }
+
+    /// Compresses sealed air by the particles from `first` on, which emitters have just added.
+    void compress_air(const Substep& step, ParticleStore<C>& particles, std::size_t first,
+                      AirState& state) {
+        pockets_.sealed().take_up_liquid(in_.backend, in_.topology.index(), in_.air.label().data(),
+                                         particles, first, 1.0 / in_.scene.particles.per_cell,
+                                         air_limits(step), state);
     }
 
     [[nodiscard]] PressureSystem<C>& pressure() { return pressure_; }
     [[nodiscard]] const PocketSystem<C>& pockets() const { return pockets_; }
 
 private:
+    [[nodiscard]] AirPressureLimits air_limits(const Substep& step) const {
+        const double deepest = step.scales.density * length(step.scales.kick) / step.span.dt *
+                               length(in_.scene.domain.max - in_.scene.domain.min);
+        return {in_.scene.air.pressure, 10 * in_.scene.air.pressure + deepest};
+    }
+
     bool solve_poisson(const PoissonProblem<C>& problem, RoutedSolve& routed,
                        std::vector<Event>& events) {
         routed =
@@ -112,14 +124,18 @@ private:
         return routed.result.converged();
     }
 
-    [[nodiscard]] PoissonProblem<C> pose(const Substep& step, const FaceFields<C>& forced) {
+    /// The Stokes solve takes only the first guess and the pockets' sources from this.
+    [[nodiscard]] PoissonProblem<C> pose(const Substep& step, const FaceFields<C>& forced, bool with_pockets = true) {
         const PressureSettings& settings = in_.scene.numerics.pressure;
         const PressureEffort effort = effort_of(settings);
         PoissonProblem<C> problem = pressure_.pose(
             in_.backend, {effort.tolerance, 0, effort.max_iterations, settings.refresh_interval},
             step.scales, forced, in_.lasting.pressure.data());
-        pockets_.pose(in_.backend, pressure_, in_.colliders.contacts(), in_.liquid.transferred,
-                      forced, problem);
+        pockets_.find_sources(in_.backend, pressure_, in_.colliders.contacts(),
+                              in_.liquid.transferred, forced);
+        if (with_pockets) {
+            pockets_.pose(in_.backend, pressure_, problem);
+        }
         return problem;
     }
 
@@ -148,7 +164,7 @@ private:
             centripetal_.find(backend, in_.topology.bricks(), in_.colliders.contacts(), in_.liquid);
             centripetal_.subtract_contraction(backend, forced);
         }
-        const PoissonProblem<C> first = pose(step, forced);
+        const PoissonProblem<C> first = pose(step, forced, mode != ViscosityMode::stokes);
         if (mode == ViscosityMode::stokes) {
             pockets_.begin_stokes(backend, pressure_, forced);
             viscosity.couple_to(pockets_.coupling());

@@ -105,7 +105,7 @@ public:
         const WallView<C> view = walls.view();
         const AirCells<C> cells{view, walls.two_sided_cells(), walls.aperture(), walls.capacity(),
                                 liquid.level_set.data()};
-        const std::size_t rows = std::size_t{C::brick_size} * C::brick_size * index.count;
+        const std::size_t rows = AirCells<C>::row_count(index.count);
         grid_ = view.solids.grid;
         pockets_.clear();
         shed_.clear();
@@ -113,6 +113,7 @@ public:
         dry_walls_.resize(0);
         search_.clear();
         has_vapour_ = false;
+        meets_atmosphere_ = false;
 
         orifices_.open(backend, around.sources, view.solids, index, liquid.level_set);
         const std::vector<AirComponent> components = components_.find(
@@ -141,6 +142,8 @@ public:
 
     /// Whether the air's pressure is other than zero anywhere.
     [[nodiscard]] bool has_pressure() const { return has_vapour_ || !pockets_.empty(); }
+    /// Whether any liquid touches the atmosphere.
+    [[nodiscard]] bool meets_atmosphere() const { return meets_atmosphere_; }
     [[nodiscard]] const Field<C>& label() const { return label_; }
     /// The pockets, from the label `first_pocket` on.
     [[nodiscard]] const std::vector<Pocket>& pockets() const { return pockets_; }
@@ -239,6 +242,8 @@ private:
                 components[k].exposed > 0 || components[k].volume.value() >= least_pocket_volume;
             labels[k] = region_of[k] >= 0 ? label_of_region_[region_of[k]]
                                           : (is_air ? air_label::atmosphere : air_label::none);
+            meets_atmosphere_ = meets_atmosphere_ ||
+                                (labels[k] == air_label::atmosphere && components[k].exposed > 0);
         }
         return labels;
     }
@@ -283,6 +288,7 @@ private:
     AirAccess<C> access_;
     std::vector<Pocket> pockets_;
     bool has_vapour_ = false;
+    bool meets_atmosphere_ = false;
     std::vector<int> label_of_region_;
     Array<C, DryWall> dry_walls_;
     std::vector<SmallBubble> shed_;

@@ -33,6 +33,9 @@ template <class C> struct AirCells {
     [[nodiscard]] UNDINE_HD static int first_of(std::size_t row) {
         return C::brick_cells + static_cast<int>(row) * C::brick_size;
     }
+    [[nodiscard]] static std::size_t row_count(int bricks) {
+        return std::size_t{C::brick_size} * C::brick_size * bricks;
+    }
 
     [[nodiscard]] UNDINE_HD Backing backing_of(int cell) const {
         const WallCell* wall = two_sided != nullptr ? walls.find(cell) : nullptr;
@@ -400,7 +403,7 @@ public:
     std::vector<AirComponent> find(BackendOf<C>& backend, const AirCells<C>& air,
                                    const Vents& vents, const BrickIndex& index,
                                    const Bounds& liquid, const Field<C>& volume, Field<C>& label) {
-        rows_ = std::size_t{C::brick_size} * C::brick_size * index.count;
+        rows_ = AirCells<C>::row_count(index.count);
         parent_.resize(volume.size());
         label.resize(volume.size());
         backend.map(stage, rows_ / C::brick_size, StartRuns<C>{air, vents, parent_.data()});

@@ -19,8 +19,15 @@ namespace undine::detail {
 struct AirState {
     std::vector<double> pressure; ///< Pa
     std::vector<double> volume;   ///< The volume of the air at that pressure, in cells.
-    std::vector<double> shown;    ///< The volume that the grid showed, in cells.
-    std::uint64_t substeps = 0;   ///< Counted only while the liquid settles.
+    std::vector<double> measured_volume; ///< What the grid showed, in cells.
+    /// The cells of liquid that have been added where no pocket was known to look for them.
+    double unplaced_liquid = 0;
+};
+
+/// In Pa. Air above the pressure `most` escapes, so that a pump cannot raise it without bound.
+struct AirPressureLimits {
+    double atmosphere = 0;
+    double most = 0;
 };
 
 struct Pocket {
@@ -102,7 +109,7 @@ inline std::vector<Offspring> weigh_ancestry(const std::vector<Pocket>& pockets,
 inline double inherited_volume(const AirState& former, int label, const Offspring& offspring,
                                const Pocket& pocket, double share) {
     // If much of the ancestor is not accounted for, that part has burst.
-    const bool has_burst = offspring.all < 0.7 * former.shown[label] - 4;
+    const bool has_burst = offspring.all < 0.7 * former.measured_volume[label] - 4;
     if (has_burst || (is_fragment(pocket) && offspring.large > 0)) {
         return share;
     }
@@ -114,7 +121,7 @@ inline double inherited_volume(const AirState& former, int label, const Offsprin
 inline std::vector<Fate> inherit_air(const AirState& former, double atmosphere, Ancestry ancestry,
                                      std::vector<Pocket>& pockets) {
     const std::vector<Offspring> totals = weigh_ancestry(
-        pockets, std::min({former.pressure.size(), former.volume.size(), former.shown.size()}),
+        pockets, std::min({former.pressure.size(), former.volume.size(), former.measured_volume.size()}),
         ancestry);
     std::vector<Fate> fates;
     for (Pocket& pocket : pockets) {
@@ -154,18 +161,27 @@ inline std::vector<Fate> inherit_air(const AirState& former, double atmosphere, 
 }
 
 /// The state of a pocket after a substep of `dt` seconds, in which its pressure was solved for.
-/// Air above the pressure `most` escapes, so that a pump cannot raise it without bound.
-inline void update_air(const Pocket& pocket, double solved, double atmosphere, double most,
+inline void update_air(const Pocket& pocket, double solved, const AirPressureLimits& limits,
                        double dt, AirState& state) {
+    const auto [atmosphere, most] = limits;
     const double before = max(atmosphere + pocket.pressure, 1e-9 * atmosphere);
     const double change = (solved - pocket.pressure) / before;
     // The solve is linear in the change. Taking its volume in an expansion and its pressure in a
     // compression keeps both positive.
     const double expansion = change < 0 ? 1 - change : 1 / (1 + change);
     state.pressure.push_back(min(before / expansion - atmosphere, most));
-    state.shown.push_back(pocket.measured_volume);
+    state.measured_volume.push_back(pocket.measured_volume);
     state.volume.push_back((pocket.finds_pressure ? 1 : expansion) * pocket.volume +
                            pocket.feed * dt);
+}
+
+/// Takes `volume` cells of room from a pocket, by Boyle's law, but no more than half of it at once.
+inline void compress_air(std::size_t label, double volume, const AirPressureLimits& limits,
+                         AirState& state) {
+    const double kept = clamp(1 - volume / max(state.volume[label], 1e-9), 0.5, 2.0);
+    state.volume[label] *= kept;
+    state.pressure[label] = min(
+        (limits.atmosphere + state.pressure[label]) / kept - limits.atmosphere, limits.most);
 }
 
 } // namespace undine::detail

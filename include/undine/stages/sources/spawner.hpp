@@ -36,6 +36,9 @@ template <class C> struct NewParticles {
     std::array<Real*, 2> id{};
     Real* source = nullptr;
     Vec3<Real*> color{};
+    /// Zero already. Writing it here spares the sort from reading untouched pages, each of which
+    /// the system would then have to copy.
+    Vec3<Vec3<Real*>> affine{};
 
     UNDINE_HD void put(std::size_t number, const Vector& place, const Vector& motion,
                        int from) const {
@@ -51,6 +54,9 @@ template <class C> struct NewParticles {
             velocity[axis][i] = static_cast<Real>(motion[axis]);
             if (color[0] != nullptr) {
                 color[axis][i] = static_cast<Real>(colors[from][axis]);
+            }
+            for (int k = 0; k < 3 && affine[0][0] != nullptr; ++k) {
+                affine[axis][k][i] = 0;
             }
         }
         keys[i] = domain.in_domain(at) ? key_of(brick) : no_key;
@@ -140,6 +146,9 @@ public:
         }
         if (Channel<C>* color = particles.find(channel_name(Attribute::color))) {
             new_particles.color = color->out();
+        }
+        if (Channel<C>* affine = particles.find(affine_channel)) {
+            new_particles.affine = {affine->out(0), affine->out(3), affine->out(6)};
         }
         backend.map("emit", items,
                     SpawnParticles<C, Generator>{generator, starts_.data(), used_.data(), false,

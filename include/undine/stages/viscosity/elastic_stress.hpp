@@ -283,7 +283,7 @@ public:
     /// A wall grips only the first cell, and without the step's whole damping the recoil of a ball
     /// would tear it off. So only a scene in which nothing can stick gets less.
     explicit MaterialMemory(const Scene& scene)
-        : least_implicit_(has_any_friction(scene) ? 1 : 0.75) {}
+        : least_implicit_(has_any_friction(scene) ? 0.75 : 0.75) {}
 
     /// Finds the elastic terms from the particles' stress and the substep's starting `velocity`.
     Elasticity<Real> predict(BackendOf<C>& backend, ScratchPool<C>& pool,

@@ -5,10 +5,13 @@
 // and velocities in m/s, a smoothing pass of strength s, and Peer's system for the change δ, are
 //
 //   u_i ← u_i − m_i Σ_j w s (u_i − u_j) / max(Σ_j w s, 1)
-//   Σ_j w (δ_i − δ_j) + (1 / m_i − 1) δ_i = −Σ_j w (1 − ξ) ½ (S_i + S_j) (x_i − x_j)
+//   Σ_j w (δ_i − δ_j) + (1 / m_i − 1) (δ_i + ½ (1 − ξ) r_i)
+//       = −Σ_j w (1 − ξ) ½ (S_i + S_j) (x_i − x_j)
 //
 // S is the traceless strain rate, and m is the mobility that wall friction leaves. So a wall with
-// friction resists the change too, which is the sticky wall, and any other wall lets go.
+// friction resists the change too, which is the sticky wall, and any other wall lets go. Friction
+// holds the faces of a wall's cell, and r is a particle's velocity relative to them. That is shear
+// like any other, and loses the same share.
 //
 // Both methods sample their velocities from the grid and scatter their change back to it, so the
 // particles themselves are untouched until the substep can no longer fail.
@@ -27,6 +30,7 @@ template <class Pointer> struct Sampled {
     Vec3<Pointer> velocity;
     Vec3<Vec3<Pointer>> gradient; ///< Each component's gradient, in m/s per cell.
     Vec3<Pointer> mobility;
+    Vec3<Pointer> relative; ///< The velocity, less that of the low faces of the particle's cell.
     Pointer viscosity;
 };
 
@@ -36,6 +40,7 @@ template <class C> struct SampleFlow {
 
     WallView<C> walls;
     Vec3<const Real*> position;
+    Vec3<const Real*> velocity;
     Vec3<const Real*> mobility; ///< Null without friction.
     const Real* viscosity;
     Sampled<Real*> to;
@@ -49,6 +54,7 @@ template <class C> struct SampleFlow {
         for (int axis = 0; axis < 3; ++axis) {
             const auto sample = sample_pair(walls, particles.brick(), tile, axis, axis, at)[0];
             particles.store(to.velocity[axis], sample.value);
+            particles.store(to.relative[axis], sample.value - in_cell(velocity[axis]));
             store_vector(particles, to.gradient[axis], sample.gradient);
             particles.store(to.mobility[axis], mobility[0] != nullptr
                                                    ? in_cell(mobility[axis])
@@ -128,6 +134,9 @@ template <class C> struct FindPairs {
             starts[i] = count;
         } else {
             total[i] = static_cast<Real>(sum);
+            for (int a = 0; a < 3; ++a) {
+                change[a] -= (1 / sampled.mobility[a][i] - 1) * own / 2 * sampled.relative[a][i];
+            }
             set_vector(b, i, change);
         }
     }
@@ -209,7 +218,7 @@ public:
         backend.gather(
             stage, walls.bricks, particles.bins(),
             Vec3<FieldPair<Real>>{{{flow[0], flow[0]}, {flow[1], flow[1]}, {flow[2], flow[2]}}},
-            SampleFlow<C>{walls, particles.position().in(), mobility, viscosity,
+            SampleFlow<C>{walls, particles.position().in(), flow, mobility, viscosity,
                           as_sampled(sampled_.out())});
 
         const double radius = radius_for(per_cell);
@@ -294,9 +303,9 @@ private:
     }
 
     template <class Pointer>
-    static Sampled<Pointer> as_sampled(const std::array<Pointer, 16>& all) {
+    static Sampled<Pointer> as_sampled(const std::array<Pointer, 19>& all) {
         const auto three = [&](int k) { return Vec3<Pointer>{all[k], all[k + 1], all[k + 2]}; };
-        return {three(0), {three(3), three(6), three(9)}, three(12), all[15]};
+        return {three(0), {three(3), three(6), three(9)}, three(12), three(15), all[18]};
     }
 
     void sweep(BackendOf<C>& backend, Use use, const Vec3<const Real*>& x, Flow<C>& to) {
@@ -314,7 +323,7 @@ private:
     Array<C, BrickLinks> links_;
     BricksOf<C> flat_;
     Neighbours<C> neighbours_;
-    Fields<C, 16> sampled_;
+    Fields<C, 19> sampled_;
     Array<C, std::uint32_t> starts_;
     Array<C, Pair<Real>> pairs_;
     Field<C> total_;
