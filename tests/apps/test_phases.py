@@ -57,6 +57,49 @@ def test_a_drop_in_another_liquid_has_laplaces_pressure(tmp_path):
     assert baked.rms_speed() < 0.003
 
 
+def tension_around(folder, drop, liquid):
+    """In N/m, from Laplace's pressure in a drop of one liquid in a pool of another."""
+    gauges = [probe("inside", "pressure", [8, 8, 8]), probe("outside", "pressure", [1, 1, 1])]
+    tables = {"liquid": liquid, "materials": {"drop": drop}, "forces": WEIGHTLESS, "probe": gauges}
+    scene = tank([16, 16, 20], 1, ball([8, 8, 8], 5, material="drop"), pool(16), **tables)
+    pressures = Baked(folder, scene).probes()
+    return (pressures["inside"][-1] - pressures["outside"][-1]) * 5 * CELL / 2
+
+
+@pytest.mark.parametrize(
+    ("drop", "liquid", "tension"),
+    [
+        ({"surface_tension": 0.1}, {"surface_tension": 0.4}, 0.3),
+        ({"surface_tension": 0.4}, {"surface_tension": 0.1}, 0.3),
+        ({"preset": "oil"}, {"preset": "water"}, 0.0727 - 0.032),
+        ({"interfacial_tension": 0.1}, {"interfacial_tension": 0.7}, 0.4),
+        ({"interfacial_tension": 0.5}, {"surface_tension": 0.2}, 0.5),
+        ({"surface_tension": 0.2}, {"interfacial_tension": 0.5}, 0.5),
+    ],
+)
+def test_tension_between_liquids_is_the_mean_given_or_else_antonovs(
+    tmp_path, drop, liquid, tension
+):
+    assert tension_around(tmp_path, drop, liquid) == pytest.approx(tension, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("preset", "phase"),
+    [
+        *((name, "aqueous") for name in ("glycerin", "honey", "slime", "toothpaste", "mud")),
+        ("chocolate", "oily"),
+        ("lava", "molten"),
+    ],
+)
+def test_a_preset_has_tension_against_all_but_its_own_phase(tmp_path, preset, phase):
+    def tension_against(name):
+        liquid = {"phase": name, "interfacial_tension": 0.5}
+        return tension_around(tmp_path, {"preset": preset}, liquid)
+
+    assert tension_against(phase) == pytest.approx(0, abs=0.005)
+    assert tension_against("another") == pytest.approx(0.5, rel=0.1)
+
+
 @pytest.mark.slow
 def test_a_bar_in_another_liquid_becomes_a_ball(tmp_path):
     positions, is_drop = by_source(
