@@ -7,6 +7,7 @@ from tanks import (
     CELL_VOLUME,
     FAR,
     GRAVITY,
+    WEIGHTLESS,
     Baked,
     ball,
     box,
@@ -186,6 +187,46 @@ def test_the_top_of_an_inverted_collider_is_the_atmosphere(tmp_path):
     assert air(baked, "volume").max() < 100 * CELL_VOLUME
 
 
+@pytest.mark.parametrize(("axis", "trapped"), [(0, 0), (1, 0), (2, 4 * 16 * 16)])
+def test_without_gravity_the_top_is_the_high_end_of_z(tmp_path, axis, trapped):
+    """A slab across one axis leaves 4 cells of air at its low end, and 7 at its high end."""
+    low, high = np.full(3, -FAR), np.full(3, FAR)
+    low[axis], high[axis] = 4, 9
+    baked = Baked(tmp_path, tank([16, 16, 16], 1, box(low, high), forces=WEIGHTLESS))
+    assert air(baked, "volume")[-1] / CELL_VOLUME == pytest.approx(trapped, rel=0.05)
+
+
+@pytest.mark.parametrize(("layers", "width", "pockets"), [(16, 2, 1), (17, 2, 0), (17, 48, 1)])
+def test_enclosed_space_beyond_its_bound_is_the_atmosphere(tmp_path, layers, width, pockets):
+    """A puddle lies under a lid, in layers of 256 bricks. A wide one raises the bound."""
+    lid = box([-9, -9, 8 * layers - 0.5], [140, 140, 8 * layers + 3])
+    puddle = box([3, 3, 0], [3 + width, 3 + width, 3])
+    baked = Baked(tmp_path, tank([128, 128, 8 * layers + 8], 1, puddle, collider=[lid]))
+    assert (256 * layers <= 4096 + 8 * baked.stats[-1]["bricks"]) == bool(pockets)
+    assert air(baked, "pockets")[-1] == pockets
+    volume = air(baked, "volume")[-1] / CELL_VOLUME
+    assert volume == pytest.approx(pockets * layers * 256 * 8**3, rel=0.02)
+
+
+def test_a_probe_in_a_pocket_reads_its_pressure(tmp_path):
+    """The liquid starts 10 cells higher outside a hood than under it, in an equal area.
+
+    As it squeezes the hood's 38 cells of air, that head falls by twice what they lose.
+    """
+    hood = [box([-9, -9, 44], [6, 29, 46]), box([5, -9, 3], [7, 29, 46])]
+    gauges = [
+        probe("near", "pressure", [2, 4, 7.5]),
+        probe("on_a_dry_brick", "pressure", [2, 4, 36]),
+        probe("outside", "pressure", [10, 4, 36]),
+    ]
+    water = (pool(6), box([6, -9, 6], [29, 29, 16]))
+    read = Baked(tmp_path, tank([12, 8, 52], 24, *water, collider=hood, probe=gauges)).probes()
+    pressure = 10 / (1 / PASCALS_PER_CELL + 2 * 38 / 101325)
+    for name in ("near", "on_a_dry_brick"):
+        assert read[name][12:].mean() == pytest.approx(pressure, rel=0.02)
+    assert not read["outside"].any()
+
+
 def test_no_void_opens_behind_a_fast_plate_under_water(tmp_path):
     plate = box([-0.5, -3, -3], [0.5, 3, 3], keyframes=glide([6, 8, 8], [36, 8, 8], 0.15))
     time = {"fps": 40}
@@ -268,6 +309,21 @@ def test_a_layer_under_a_ceiling_falls_if_air_can_get_round_it(tmp_path):
     scene = tank([24, 24, 36], 16, layer, collider=[ceiling], sides={"x": "open"}, time={"fps": 96})
     fall = 28 - Baked(tmp_path, scene).positions()[:, 2].mean()
     assert fall * CELL == pytest.approx(GRAVITY / 2 * (4 / 24) ** 2, rel=0.1)
+
+
+@pytest.mark.parametrize(("thickness", "peels"), [(11, False), (13, True), (20, True)])
+def test_a_thick_layer_peels_from_a_ceiling_from_its_edge(tmp_path, thickness, peels):
+    """In free fall it is 3.4 cells down at frame 8, and 21 at frame 20."""
+    ceiling = box([-FAR, -FAR, 50], [FAR, FAR, 53])
+    layer = box([4, 4, 50 - thickness], [28, 28, 50])
+    scene = tank([32, 32, 56], 20, layer, collider=[ceiling], sides={"x": "open"}, time={"fps": 96})
+    baked = Baked(tmp_path, scene)
+    p = baked.positions(8)
+    from_middle = abs(p[p[:, 2] > 49, :2] - 16).max(axis=1)
+    wetted = np.sum(from_middle < 4) / (8 * 8**2)
+    assert wetted > 0.6 if peels else wetted == 0
+    assert not np.any(from_middle > 9)
+    assert baked.positions()[:, 2].max() < 49
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from tanks import CELL, CELL_VOLUME, GRAVITY, WEIGHTLESS, Baked, ball, box, pool, tank
+from tanks import CELL, CELL_VOLUME, GRAVITY, WEIGHTLESS, Baked, ball, box, pool, scene_file, tank
 from test_air import air
+from test_command import undine
 from test_mesh_files import needs_openvdb
 from test_passes import columns, volume_of
 from test_surface import mesh
@@ -120,6 +121,44 @@ def test_an_inflow_of_air_fills_a_hood_at_its_rate(tmp_path):
     assert air(baked, "pockets").max() > 1
     assert air(baked, "volume")[-1] / CELL_VOLUME == pytest.approx(800, rel=0.15)
     assert baked.stats[-1]["volume"] == baked.stats[0]["volume"]
+
+
+@pytest.mark.parametrize(("start", "removed"), [(0, 0), (0.1, 6**3)])
+def test_only_a_late_fill_of_air_counts_as_drained(tmp_path, start, removed):
+    """The fill comes before the pool in the list, and happens in frame 3 if it is late."""
+    fill = box([5, 5, 5], [11, 11, 11], gives="air", start=start)
+    baked = Baked(tmp_path, tank([16, 16, 20], 5, fill, pool(16), forces=WEIGHTLESS))
+    drained, volume = (baked.series(key) / CELL_VOLUME for key in ("drained", "volume"))
+    assert drained == pytest.approx([0, 0, 0, removed, 0, 0], rel=0.01)
+    assert volume[0] - volume[-1] == pytest.approx(drained.sum())
+    assert volume[-1] == pytest.approx(16**3 - 6**3, abs=2)
+    assert not baked.series("lost").any()
+
+
+NO_EFFECT = "has no effect on an emitter that gives air"
+BLOWING = {"mode": "inflow", "rate": 1e-5}
+
+
+@pytest.mark.parametrize(
+    ("keys", "words", "message"),
+    [
+        ({"velocity": [0, 0, 1]}, (), f"velocity: {NO_EFFECT}"),
+        (BLOWING | {"velocity": [0, 0, 1]}, (), f"velocity: {NO_EFFECT}"),
+        (BLOWING | {"inherit": 0.5}, (), f"inherit: {NO_EFFECT}"),
+        ({"color": [1, 0, 0]}, (), f"color: {NO_EFFECT}"),
+        ({"material": "oil"}, (), f"material: {NO_EFFECT}"),
+        ({"mode": "inflow"}, (), "rate: is missing, and an inflow of air needs it"),
+        ({}, ("--set", "air.enabled=false"), 'gives: is "air", but air.enabled is false'),
+    ],
+)
+def test_a_key_that_suits_only_liquid_is_refused_for_air(tmp_path, keys, words, message):
+    def checked(gives, status):
+        emitter = ball([6, 6, 4], 2, gives=gives, **keys)
+        scene = tank([12, 12, 12], 1, pool(8), emitter, materials={"oil": {"preset": "oil"}})
+        return undine("check", scene_file(tmp_path, scene), *words, status=status).stderr
+
+    checked("liquid", 0)
+    assert f"emitter[1].{message}" in checked("air", 2)
 
 
 @needs_openvdb
