@@ -135,6 +135,8 @@ class Export:
                     self.warnings.append(f'"{source.name}" is disabled in the viewport: left out')
         if not document["emitter"]:
             raise UndineError("Tag an object as an emitter, or there is no liquid")
+        if all(table.get("gives") == "air" for table in document["emitter"]):
+            raise UndineError("Every emitter gives air; tag another for the liquid")
         return document
 
     def _world(self, source: Any) -> Any:

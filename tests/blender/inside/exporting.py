@@ -149,6 +149,10 @@ def mistakes_are_named(folder):
     with refused("Tag an object as an emitter"):
         bpy.ops.undine.run()
     water = box("Water", "emitter", (0, 0, 0), (0.25, 0.25, 0.375))
+    water.undine.emitter.gives = "air"
+    with refused("Every emitter gives air"):
+        bpy.ops.undine.run()
+    water.undine.emitter.gives = "liquid"
     bake()
     before = files(the_cache().folder)
 
