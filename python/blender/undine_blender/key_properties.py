@@ -19,6 +19,8 @@ STARTING = {
     "field.strength": 5,
     "outflow.stop": 1,
 }
+# With the usual 3 decimals, Blender shows a rate of 0.00002 as zero.
+DECIMALS = {"emitter.rate": 6}
 TICKED = {"domain.voxels_per_meter"}
 
 Update = Callable[[Any, Any], None]
@@ -44,7 +46,7 @@ def _number(key: Key, common: dict[str, Any]) -> Any:
             value = (value, 0, 0) if low <= 0 else (value,) * 3
     if key.type == "integer":
         return bpy.props.IntProperty(default=int(value), min=int(low), max=int(high), **common)
-    common |= {"default": value, "min": low, "max": high, "precision": 3}
+    common |= {"default": value, "min": low, "max": high, "precision": DECIMALS.get(key.path, 3)}
     if key.type == "vector":
         subtype = "COLOR" if key.name == "color" else "XYZ"
         return bpy.props.FloatVectorProperty(subtype=subtype, **common)

@@ -72,18 +72,24 @@ def _words(value: Any, key: Key) -> str:
     return title(value) if isinstance(value, str) else "Not set"
 
 
+def _dim(layout: Any, text: str) -> None:
+    row = layout.row()
+    row.active = False
+    row.label(text=text)
+
+
 def leaf(layout: Any, group: Any, key: Key, label: str = "", in_effect: str = "") -> None:
-    """A key that is not ticked shows what the solver takes in its place."""
+    """A key that is not ticked, or an empty text, shows what the solver takes in its place."""
     label = label or title(key.name)
     is_given = not key.switch or getattr(group, key.switch)
     row = labelled(layout, f"{label} ({unit_of(key)})" if is_given and unit_of(key) else label)
     if key.switch:
         row.prop(group, key.switch, text="")
         if not is_given:
-            dim = row.row()
-            dim.active = False
-            dim.label(text=in_effect or _words(state.value_in_effect(group, key.name), key))
+            _dim(row, in_effect or _words(state.value_in_effect(group, key.name), key))
             return
+    if key.path == "emitter.rate":
+        row = labelled(layout, "")  # Its six decimals do not fit beside the tick box.
     if key.path == "emitter.material":
         row.prop_search(group, key.name, bpy.context.scene.undine, "materials", text="")
     elif key.type == "choices":
@@ -92,6 +98,9 @@ def leaf(layout: Any, group: Any, key: Key, label: str = "", in_effect: str = ""
         row.column(align=True).prop(group, key.name, text="")
     else:
         row.prop(group, key.name, text="")
+    is_empty = key.type == "string" and not getattr(group, key.name)
+    if is_empty and (text := state.value_in_effect(group, key.name)):
+        _dim(labelled(layout, ""), text)  # As it must be typed, so without a capital.
 
 
 def _folded(layout: Any, group: Any, key: Key) -> None:

@@ -75,6 +75,7 @@ def panels_show_every_key(folder):
     texts = drawn().texts
     for wanted in ("Emitter (1)", "42.8%", "0.00704 m²/s", "32 x 8 x 16", "Baked frames 1 to 4"):
         assert wanted in texts, (wanted, texts)
+    assert "aqueous" in texts
     unfold(scene.undine)
     assert {"On Colliders", "Active Cells", "0.0001 ", "200 "} <= set(drawn().texts)
     scene.undine.liquid.rheology.model = "cross"
