@@ -186,6 +186,6 @@ def test_a_mouse_picks_from_the_menus_and_bakes(blender, tmp_path):
 
 
 @slow
-@pytest.mark.parametrize("step", ["window", "a_windows_movie_cannot_start"])
+@pytest.mark.parametrize("step", ["window", "a_windows_movie_cannot_start", "mouse_and_air"])
 def test_in_a_window(blender, step, tmp_path):
     blender.step(step, tmp_path, window=True)

@@ -1,10 +1,11 @@
-"""A step in which a new user's mouse does everything."""
+"""Steps in which a user's mouse does everything."""
 
 import itertools
+import json
 
 import bpy
 from pointer import Pointer, play, until
-from tools import addon, evaluated, exported, the_cache, vertices
+from tools import addon, box, evaluated, exported, the_cache, vertices
 
 
 def _watch_panels():
@@ -30,13 +31,17 @@ def _open_tab(mouse, drawn):
 
 
 def _open_panel(mouse, drawn, label):
-    """Clicks on the closed panels from the last one up."""
+    """Opens the closed panels from the last one up."""
     bar = mouse.sidebar
-    for y in range(bar.y + mouse.row, bar.y + bar.height, mouse.row):
+    y = bar.y + mouse.row
+    while y < bar.y + bar.height:
+        before = len(drawn)
         yield from mouse.move(bar.x + bar.width / 2, y)
         yield from mouse.click()
         if label in drawn:
             return
+        # A header is higher than a row, and a second click would close it.
+        y += mouse.row * (1.3 if len(drawn) > before else 1)
     raise AssertionError(f"there is no panel {label}")
 
 
@@ -117,11 +122,81 @@ def _new_user(folder):
         assert exported()["emitter"][0]["mode"] == "inflow"
 
 
-def mouse(folder):
+def _run(mouse):
+    """The scene that a click on Run has baked."""
+    jobs = addon("jobs")
+    former = jobs.latest
+    yield from _estimated()
+    yield from mouse.press("undine.run", 0.2, from_top=True)
+    if former:
+        yield from mouse.key("Return")  # It asks before it replaces frames.
+    yield from until(lambda: jobs.latest is not former and not jobs.latest.running, "the bake")
+    assert jobs.latest.outcome == "finished", jobs.latest.error
+    return json.loads((the_cache().job_folder / "scene.json").read_text())
+
+
+def _user_of_air():
+    yield from until(lambda: bpy.context.preferences.system.ui_scale < 0.6, "a smaller interface")
+    drawn, mouse, now = _watch_panels(), Pointer(), addon("state").now
+    emitter = bpy.data.objects["Bubble"].undine.emitter
+    emitter.velocity.z = 0.1  # Air may not have one, so it must stay out of the scene.
+    with mouse.context():
+        bpy.ops.screen.screen_full_area()
+    mouse.area.spaces[0].overlay.show_overlays = False
+    yield from mouse.enter()
+    yield from _open_tab(mouse, drawn)
+    yield from _estimated()
+    yield from _open_panel(mouse, drawn, "More of the Liquid")
+
+    yield from mouse.find("undine.tag", from_top=True)
+    yield from _choose(mouse, emitter, "gives", "air")
+    yield from mouse.press("liquid.phase")
+    for key in (*"sap", "Return"):
+        yield from mouse.key(key)
+    baked = yield from _run(mouse)
+    assert baked["liquid"]["phase"] == "sap" and "air" not in baked
+    assert baked["emitter"][0]["gives"] == "air" and "velocity" not in baked["emitter"][0]
+    air = the_cache().stats()[-1]["air"]
+    assert air["pockets"] == 1 and abs(air["volume"] / 0.25**3 - 1) < 0.1, air
+
+    yield from mouse.find("undine.tag", from_top=True)
+    yield from _choose(mouse, emitter, "mode", "inflow")
+    assert "rate: is missing" in now.problem and "Bubble" in now.problem, now.problem
+    yield from mouse.press("emitter.use_rate", 0.5)
+    yield from _estimated()
+    assert not now.problem, now.problem
+    yield from mouse.press("air.enabled", 0.5)
+    yield from _estimated()
+    assert "air.enabled is false" in now.problem and "Bubble" in now.problem, now.problem
+    yield from mouse.find("undine.tag", from_top=True)
+    yield from _choose(mouse, emitter, "gives", "liquid")
+    baked = yield from _run(mouse)
+    assert baked["air"] == {"enabled": False} and "gives" not in baked["emitter"][0]
+    assert "air" not in the_cache().stats()[-1]["stage_times"]
+
+
+def _shrink_interface():
     preferences = bpy.context.preferences
     preferences.view.show_splash = preferences.view.show_tooltips = False
     preferences.system.use_region_overlap = False
     preferences.system.viewport_aa = "OFF"
     preferences.view.smooth_view = 0
     preferences.view.ui_scale = 0.5  # The whole sidebar then fits in a small window.
+
+
+def mouse(folder):
+    _shrink_interface()
     return play("mouse", _new_user(folder))
+
+
+def mouse_and_air(folder):
+    bpy.data.objects.remove(bpy.data.objects["Cube"])
+    box("Tank", "domain", (0, 0, 0), (0.5, 0.5, 1))
+    box("Water", "emitter", (0, 0, 0), (0.5, 0.5, 0.75))
+    box("Bubble", "emitter", (0.125, 0.125, 0.125), (0.375, 0.375, 0.375))
+    scene = bpy.context.scene
+    scene.frame_end, scene.undine.domain.voxels_per_meter = 2, 32
+    scene.undine.liquid.preset = "water"
+    bpy.ops.wm.save_as_mainfile(filepath=str(folder / "shot.blend"))
+    _shrink_interface()
+    return play("mouse_and_air", _user_of_air())
