@@ -58,6 +58,9 @@ template <int N> struct Bricks {
     const std::uint32_t* list = nullptr;       ///< The bricks to visit, or null for all.
     int count = 0;                             ///< How many to visit.
     Int3 period{};                             ///< In bricks; 0 along an axis that is not periodic.
+    /// Usually null. Otherwise a launch over cells may skip the row at (y, z) of a brick, unless
+    /// bit y of `rows[N * brick + z]` is set. A skipped row adds nothing to a sum.
+    const std::uint32_t* rows = nullptr;
 
     /// The index of the `i`-th brick to visit, for `i` in [0, count).
     [[nodiscard]] UNDINE_HD int visit(int i) const {

@@ -185,6 +185,9 @@ private:
                                        const Kernel& kernel, double* sums) {
         constexpr int cells = Bricks<N>::cells;
         std::array<std::array<Real, cells>, Terms> values;
+        if (bricks.rows != nullptr) {
+            values = {};
+        }
         cells_of<Real>(bricks, i, halo, [&values, kernel](const auto& site) {
             const auto terms = kernel(site);
             for (std::size_t term = 0; term < Terms; ++term) {

@@ -10,6 +10,7 @@
 // ones away.
 #pragma once
 
+#include <undine/grid/rows_in_use.hpp>
 #include <undine/linalg/hierarchy.hpp>
 
 namespace undine {
@@ -150,6 +151,12 @@ public:
         bricks_ = bricks;
         backend.template for_cells<Real>(
             stage, bricks, detail::InvertDiagonal<Real>{view(), inverse_diagonal_.data()});
+        rows_.find(backend, stage, inverse_diagonal_);
+    }
+
+    /// `bricks`, without the rows of cells that hold no unknown.
+    [[nodiscard]] BricksOf<C> narrowed(const BricksOf<C>& bricks) const {
+        return rows_.narrowed(bricks);
     }
 
     /// Makes this the finished operator of `level`, given the operator of the next finer level.
@@ -181,6 +188,7 @@ public:
 private:
     BricksOf<C> bricks_;
     Field<C> inverse_diagonal_;
+    detail::RowsInUse<C> rows_;
 };
 
 } // namespace undine

@@ -179,7 +179,7 @@ public:
     /// The number of unknowns.
     [[nodiscard]] double unknowns() const { return unknowns_; }
     /// The bricks that hold unknowns.
-    [[nodiscard]] BricksOf<C> bricks() const { return hierarchy_.bricks(0); }
+    [[nodiscard]] BricksOf<C> bricks() const { return matrix_.narrowed(hierarchy_.bricks(0)); }
     /// The sealed regions that `set_up` found.
     [[nodiscard]] const detail::SealedRegions<C>& sealed() const { return sealed_; }
 

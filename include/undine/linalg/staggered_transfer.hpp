@@ -12,6 +12,7 @@
 // surface.
 #pragma once
 
+#include <undine/grid/rows_in_use.hpp>
 #include <undine/linalg/hierarchy.hpp>
 
 namespace undine::detail {
@@ -142,9 +143,9 @@ public:
     using Real = RealOf<C>;
 
     /// Builds a coarse grid that covers the bricks `in_use` and their neighbours. `fine` must
-    /// outlive every use.
+    /// outlive every use. Fine values must be zero outside `rows`, and are interpolated only there.
     void build(BackendOf<C>& backend, StageName stage, const Topology<C>& fine,
-               const BricksOf<C>& in_use) {
+               const BricksOf<C>& in_use, const RowsInUse<C>& rows) {
         fine_ = &fine;
         stage_ = stage;
         keys_.resize(std::size_t{27} * in_use.count);
@@ -162,9 +163,13 @@ public:
             stage, children_.size(),
             FindChildren{fine.index(), coarse_.index().keys, children_.data(), parent_.data()});
         exists_.resize(fine.field_size());
-        for (FaceFields<C>& buffer : buffers_) {
-            buffer.resize(fine.field_size());
+        for (int k = 0; k < 6; ++k) {
+            buffers_[k / 3][k % 3].resize_zeroed(fine.field_size());
         }
+        // A period that ends within a brick joins rows that `widened` takes to be far apart.
+        const bool wraps_early = std::ranges::any_of(
+            fine.period_cells(), [](int cells) { return cells % C::brick_size != 0; });
+        near_ = wraps_early ? fine.bricks() : rows.widened(backend, stage, fine.bricks(), near_rows_);
         backend.template for_cells<Real>(stage, fine.bricks(),
                                          MarkExisting<C>{fine.bricks().links, exists_.data()});
     }
@@ -187,7 +192,7 @@ public:
     [[nodiscard]] Vec3<const Real*> interpolate(BackendOf<C>& backend,
                                                 const Vec3<const Real*>& coarse) {
         backend.template for_cells<Real>(
-            stage_, fine_->bricks(), CopyFromParents<C>{coarsening(), coarse, buffers_[0].out()});
+            stage_, near_, CopyFromParents<C>{coarsening(), coarse, buffers_[0].out()});
         blur<0>(backend, on_faces, false, buffers_[0].in(), buffers_[1].out());
         blur<1>(backend, on_faces, false, buffers_[1].in(), buffers_[0].out());
         blur<2>(backend, on_faces, false, buffers_[0].in(), buffers_[1].out());
@@ -209,7 +214,7 @@ private:
             const auto high = static_cast<Real>(on_side ? 0.5 : 0.25);
             kernel.shares[k] = {transposed ? high : low, low, transposed ? low : high, high};
         }
-        backend.template for_cells<Real>(stage_, fine_->bricks(), kernel);
+        backend.template for_cells<Real>(stage_, near_, kernel);
     }
 
     const Topology<C>* fine_ = nullptr;
@@ -220,6 +225,8 @@ private:
     Array<C, int> children_;
     Array<C, int> parent_;
     Field<C> exists_;
+    BricksOf<C> near_; ///< All that the filters can reach from the rows in use.
+    Array<C, std::uint32_t> near_rows_;
     std::array<FaceFields<C>, 2> buffers_;
 };
 

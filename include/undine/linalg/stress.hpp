@@ -12,7 +12,7 @@
 #pragma once
 
 #include <undine/backend/atomics.hpp>
-#include <undine/grid/field.hpp>
+#include <undine/grid/rows_in_use.hpp>
 
 namespace undine {
 
@@ -149,9 +149,10 @@ template <class Real> struct InvertRowNorms {
     StressView<Real> matrix;
     Vec3<const Real*> free; ///< Positive where a face may be an unknown. Null if all may.
     Vec3<Real*> inverse;
+    Real* cell_in_use; ///< Positive if any of the cell's faces has a weight.
     std::uint32_t* brick_in_use;
 
-    [[nodiscard]] auto halo() const { return std::tie(matrix); }
+    [[nodiscard]] auto halo() const { return std::tie(matrix, matrix.mass); }
 
     template <class Site> UNDINE_HD std::array<LaneOf<Site>, 1> operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
@@ -167,11 +168,12 @@ template <class Real> struct InvertRowNorms {
                 const bool crossed = side / 2 != a && matrix.shear[0] != nullptr;
                 row += lanes<Lane>(crossed ? 4 : 2) * matrix.link(site, a, side);
             }
-            weights += row;
+            weights += row + site.load(matrix.mass[a], a, 1);
             row = free[0] != nullptr ? select(site.load(free[a]) > zero, row, zero) : row;
             site.store(inverse[a], select(row > least, lanes<Lane>(1) / max(row, least), zero));
             unknowns += select(row > least, lanes<Lane>(1), zero);
         }
+        site.store(cell_in_use, weights);
         if (any(weights > zero)) {
             atomic_store(brick_in_use + site.brick(), 1U);
         }
@@ -228,13 +230,15 @@ public:
             part.resize_zeroed(coupled ? cell.size() : 0);
         }
         places_.resize_zeroed(all.count + 2);
+        in_use_.resize(cell.size());
         census_.resize(1);
         backend.template sum_cells<Real>(
             stage, all, census_.data(),
-            detail::InvertRowNorms<Real>{view(), free, inverse_.out(), places_.data()});
+            detail::InvertRowNorms<Real>{view(), free, inverse_.out(), in_use_.data(), places_.data()});
+        rows_.find(backend, stage, in_use_);
         list_.resize(backend.exclusive_scan(stage, places_.data(), places_.size()));
         backend.map(stage, all.count + 1, detail::ListFlagged{places_.data(), list_.data()});
-        bricks_ = all;
+        bricks_ = rows_.narrowed(all);
         bricks_.list = list_.data();
         bricks_.count = static_cast<int>(list_.size());
     }
@@ -275,8 +279,12 @@ public:
     [[nodiscard]] bool coupled() const { return coupled_; }
     /// The number of unknowns. Reading it waits for the backend.
     [[nodiscard]] double unknowns() const { return census_.read(); }
+    /// The rows of cells that `bricks()` is narrowed to.
+    [[nodiscard]] const detail::RowsInUse<C>& rows() const { return rows_; }
 
 private:
+    Field<C> in_use_;
+    detail::RowsInUse<C> rows_;
     FaceFields<C> inverse_;
     FaceFields<C> shear_;
     bool coupled_ = true;

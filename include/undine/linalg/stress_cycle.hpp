@@ -193,7 +193,7 @@ private:
         Level& next = levels_[count_];
         const Stress<C>& fine = matrix(count_ - 1);
         detail::StaggeredTransfer<C>& transfer = level.transfer;
-        transfer.build(backend, stage_, grid, fine.bricks());
+        transfer.build(backend, stage_, grid, fine.bricks(), fine.rows());
         const BricksOf<C> all = transfer.coarse().bricks();
         const std::size_t size = transfer.coarse().field_size();
         next.matrix.resize(size);

@@ -79,7 +79,7 @@ template <class Real, class View, std::size_t K> struct Relax {
     }
 };
 
-/// Stores b − A x.
+/// Stores b − A x on the unknowns, and zero elsewhere.
 template <class Real, class View, std::size_t K> struct Residual {
     View matrix;
     std::array<const Real*, K> b;
@@ -92,9 +92,11 @@ template <class Real, class View, std::size_t K> struct Residual {
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         const auto product = matrix.apply(site, x);
+        const auto inverse = matrix.inverse_diagonal(site);
+        const auto zero = lanes<LaneOf<Site>>(0);
         UNDINE_UNROLL
         for (std::size_t k = 0; k < K; ++k) {
-            site.store(to[k], site.load(b[k]) - product[k]);
+            site.store(to[k], select(inverse[k] > zero, site.load(b[k]) - product[k], zero));
         }
     }
 };
@@ -186,7 +188,11 @@ public:
             if (level > 0) {
                 levels_[level].matrix.coarsen(backend, stage, hierarchy, level, matrix(level - 1));
                 levels_[level].b.resize(size);
-                levels_[level].x.resize(size);
+                // A fine unknown may have a parent that is none, in a row that no pass writes.
+                for (std::size_t k = 0; k < components; ++k) {
+                    levels_[level].x[k].resize_zeroed(size);
+                    levels_[level].scratch[k].resize_zeroed(size);
+                }
             }
         }
     }
@@ -239,7 +245,7 @@ private:
             return shape_.sweeps * (level == coarsest ? coarsest_passes : passes);
         };
         const auto launch = [&](int level, const auto& kernel) {
-            backend.template for_cells<Real>(stage, hierarchy_->bricks(level), kernel);
+            backend.template for_cells<Real>(stage, unknowns_of(level), kernel);
         };
         const auto relax = [&](int level, int pass) {
             Values& scratch = levels_[level].scratch;
@@ -258,7 +264,7 @@ private:
             }
             if (level < coarsest) {
                 Values& residual = levels_[level].scratch;
-                launch(level, detail::Residual<Real, View, components>{
+                backend.template for_cells<Real>(stage, hierarchy_->bricks(level), detail::Residual<Real, View, components>{
                                   view, b_of(level), x_of(level).in(), residual.out()});
                 if constexpr (has_terms<AddTerms>) {
                     if (level == 0) {
@@ -308,6 +314,15 @@ private:
 
     [[nodiscard]] const Operator& matrix(int level) const {
         return level == 0 ? *finest_ : levels_[level].matrix;
+    }
+
+    [[nodiscard]] BricksOf<C> unknowns_of(int level) const {
+        const BricksOf<C> bricks = hierarchy_->bricks(level);
+        if constexpr (requires { matrix(level).narrowed(bricks); }) {
+            return matrix(level).narrowed(bricks);
+        } else {
+            return bricks;
+        }
     }
 
     [[nodiscard]] detail::RelaxationWeights<Real> shares(int level, int pass) const {

@@ -144,14 +144,4 @@ inline bool has_friction(const Scene& scene, const Collider& collider) {
            (collider.grain && collider.grain->friction > 0);
 }
 
-/// Whether any side or collider has friction.
-inline bool has_any_friction(const Scene& scene) {
-    bool found = std::ranges::any_of(
-        scene.collider, [&](const Collider& collider) { return has_friction(scene, collider); });
-    for (int side = 0; side < 6; ++side) {
-        found = found || friction_of(scene, sides_of(scene.domain)[side / 2][side % 2]) > 0;
-    }
-    return found;
-}
-
 } // namespace undine::detail

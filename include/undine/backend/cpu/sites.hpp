@@ -7,6 +7,8 @@
 #include <undine/backend/halo.hpp>
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 namespace undine::detail {
 
@@ -123,10 +125,19 @@ private:
 template <class Real, int N, class Visit>
 void for_sites(const Bricks<N>& bricks, int brick, const Halo* halo, const Visit& visit) {
     constexpr int width = CpuSite<Real, N>::width;
+    constexpr int rows_in_batch = std::max(width / N, 1);
+    const std::uint32_t* rows = bricks.rows != nullptr ? bricks.rows + N * brick : nullptr;
+    if (rows != nullptr && std::accumulate(rows, rows + N, 0U, std::bit_or<>()) == 0) {
+        return;
+    }
     const CpuSteps<Real, N> steps(bricks.links[brick], brick, halo);
     for (int z = 0; z < N; ++z) {
+        const std::uint32_t in_use = rows != nullptr ? rows[z] : ~0U;
         UNDINE_KEEP_ROLLED
-        for (int y = 0; y < N; y += std::max(width / N, 1)) {
+        for (int y = 0; y < N; y += rows_in_batch) {
+            if ((in_use >> y & ((1U << rows_in_batch) - 1)) == 0) {
+                continue;
+            }
             UNDINE_KEEP_ROLLED
             for (int x = 0; x < N; x += width) {
                 visit(CpuSite<Real, N>(brick, {x, y, z}, steps));

@@ -8,17 +8,27 @@
 
 namespace undine::detail {
 
+struct EncodeWetSides {
+    const WallCell* cells;
+    const WetSides* wet;
+    std::uint8_t* marks;
+
+    UNDINE_HD void operator()(std::size_t i) const {
+        marks[i] = (wet[i][0] | wet[i][1]) != 0 ? WetMarks::of(cells[i], wet[i]) : 0;
+    }
+};
+
 /// Dilates the wet marks by one cell, keeping the two sides of a wall apart.
 template <class C> struct SpreadWetSides {
     WallView<C> walls;
     const WallSlot* slots;
-    const WetSides* from;
-    WetSides* to;
+    const std::uint8_t* from;
+    std::uint8_t* to;
 
-    UNDINE_HD void operator()(std::size_t i) const {
+    UNDINE_HD UNDINE_FLATTEN void operator()(std::size_t i) const {
         const WallCell& wall = walls.cells[i];
         to[i] = wall.anchored() && wall.sees_other_side
-                    ? wet_around(site_of(walls, slots, i), wall, from)
+                    ? WetMarks::of(wall, wet_around(site_of(walls, slots, i), wall, from))
                     : from[i];
     }
 };
@@ -29,15 +39,13 @@ struct SlotsAround {
     bool any_surveyed = false; ///< Some slot was surveyed anew, so its former cells are lost.
 };
 
-template <class C> struct FindSlotsAround {
-    WallView<C> walls;
+struct FindSlotsAround {
     const WallSlot* slots;
     SlotsAround* around;
 
     UNDINE_HD void operator()(std::size_t i) const {
         SlotsAround found;
-        for (int k = 0; k < 27; ++k) {
-            const int slot = walls.brick_walls[walls.bricks.around[27 * slots[i].brick + k]].slot;
+        for (const int slot : slots[i].about) {
             found.any_stale = found.any_stale || (slot >= 0 && slots[slot].stale);
             found.any_surveyed = found.any_surveyed || (slot >= 0 && slots[slot].former < 0);
         }
@@ -71,12 +79,12 @@ template <class C> struct CarryBackedCells {
 template <class C> struct BackCells {
     WallView<C> two_sided;
     const WallSlot* slots;
-    const WetSides* wet;
+    const std::uint8_t* wet;
     const SlotsAround* around; ///< Null unless the slots are new.
     WallCell* cells;
     std::uint8_t* due;
 
-    UNDINE_HD void operator()(std::size_t i) const {
+    UNDINE_HD UNDINE_FLATTEN void operator()(std::size_t i) const {
         const WallSite<C> site = site_of(two_sided, slots, i);
         const Backing backing = choose_backing(site, two_sided.cells[i], wet);
         const bool changes = backing != cells[i].backing;
@@ -87,11 +95,13 @@ template <class C> struct BackCells {
             return;
         }
         // A cell's capacity depends on its neighbours' reach, and that on their neighbours.
-        for (int k = 0; k < 125; ++k) {
-            const WallCell* other = site.at(cube_coordinates(k, 5) - Int3{2, 2, 2});
-            const std::ptrdiff_t index = other != nullptr ? other - two_sided.cells : -1;
-            if (index >= 0 && (changes || slots[index / C::brick_cells].stale)) {
-                atomic_store(&due[index], std::uint8_t{1});
+        for (int row = 0; row < 25; ++row) {
+            UNDINE_UNROLL
+            for (int x = -2; x <= 2; ++x) {
+                const int index = site.index_at({x, row % 5 - 2, row / 5 - 2});
+                if (index >= 0 && (changes || slots[index / C::brick_cells].stale)) {
+                    atomic_store(&due[index], std::uint8_t{1});
+                }
             }
         }
     }
@@ -113,20 +123,22 @@ public:
                 const ParticleStore<C>& particles) {
         const std::size_t count = slots.size() * C::brick_cells;
         holds_particle_.resize_zeroed(count);
+        marks_.resize(count);
         wet_.resize(count);
         due_.resize_zeroed(count);
         backend.template for_particles<RealOf<C>>(
             stage, particles.bins(),
             MarkWetSides<C>{two_sided, particles.position().in(), holds_particle_.data()});
-        backend.map(
-            stage, count,
-            SpreadWetSides<C>{two_sided, slots.data(), holds_particle_.data(), wet_.data()});
+        backend.map(stage, count,
+                    EncodeWetSides{two_sided.cells, holds_particle_.data(), marks_.data()});
+        backend.map(stage, count,
+                    SpreadWetSides<C>{two_sided, slots.data(), marks_.data(), wet_.data()});
         if (age_ > 0) {
             std::swap(cells_, former_);
             cells_.resize(count);
             around_.resize(slots.size());
             backend.map(stage, slots.size(),
-                        FindSlotsAround<C>{two_sided, slots.data(), around_.data()});
+                        FindSlotsAround{slots.data(), around_.data()});
             backend.map(stage, count,
                         CarryBackedCells<C>{slots.data(), around_.data(), two_sided.cells,
                                             age_ < too_old ? former_.data() : nullptr,
@@ -156,7 +168,8 @@ private:
     Array<C, WallCell> cells_;
     Array<C, WallCell> former_;
     Array<C, WetSides> holds_particle_;
-    Array<C, WetSides> wet_;
+    Array<C, std::uint8_t> marks_;
+    Array<C, std::uint8_t> wet_; ///< `marks_`, dilated.
     Array<C, SlotsAround> around_;
     Array<C, std::uint8_t> due_;
 };

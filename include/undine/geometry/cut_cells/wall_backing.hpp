@@ -17,6 +17,20 @@ namespace undine::detail {
 /// side (1).
 using WetSides = std::array<std::uint8_t, 2>;
 
+/// A cell's wet sides, as its neighbours see them.
+struct WetMarks {
+    static constexpr std::uint8_t anchor_side = 1;
+    static constexpr std::uint8_t hidden_side = 2; ///< Only in a cell that is two-sided.
+    static constexpr std::uint8_t solid = 4;       ///< A particle is in a cell with no anchor.
+
+    UNDINE_HD static std::uint8_t of(const WallCell& wall, const WetSides& wet) {
+        if (!wall.anchored()) {
+            return wet[0] != 0 ? solid : 0;
+        }
+        return (wet[0] != 0 ? anchor_side : 0) | (wet[1] != 0 && wall.is_two_sided() ? hidden_side : 0);
+    }
+};
+
 /// Marks the part of a cell that each particle is in.
 template <class C> struct MarkWetSides {
     WallView<C> walls;
@@ -40,30 +54,25 @@ template <class C> struct MarkWetSides {
 
 /// Merges the wet marks of the 3³ cells about a cell, by the side of the walls that each is on.
 template <class C>
-UNDINE_HD WetSides wet_around(const WallSite<C>& site, const WallCell& wall, const WetSides* wet) {
-    WetSides found{};
-    UNDINE_UNROLL
-    for (int slot = 0; slot < 27; ++slot) {
-        const WallCell* other = site.at(around_offset(slot));
-        if (other == nullptr) {
-            continue;
-        }
-        const WetSides& marks = wet[other - site.walls.cells];
-        if ((marks[0] | marks[1]) != 0 && other->anchored()) {
-            const Reach is_joined = wall.reach[0] >> slot & 1U;
-            found[1 - is_joined] |= marks[0];
-            found[is_joined] |= other->is_two_sided() ? marks[1] : 0;
-        }
-    }
-    return found;
+UNDINE_HD WetSides wet_around(const WallSite<C>& site, const WallCell& wall, const std::uint8_t* marks) {
+    Reach anchor_side = 0;
+    Reach hidden_side = 0;
+    site.for_neighbours([&](int slot, const Int3& offset) {
+        const int index = site.index_at(offset);
+        const Reach own = index >= 0 ? marks[index] : 0;
+        anchor_side |= (own & WetMarks::anchor_side) << slot;
+        hidden_side |= (own & WetMarks::hidden_side) / 2 << slot;
+    });
+    const auto is_any = [&](Reach joined) {
+        return static_cast<std::uint8_t>(((anchor_side & joined) | (hidden_side & ~joined)) != 0);
+    };
+    return {is_any(wall.reach[0]), is_any(~wall.reach[0])};
 }
 
 /// Whether a wall's core cell has liquid beside it, but not inside it or on two opposite sides.
-template <class C> UNDINE_HD bool is_wet_on_one_side(const WallSite<C>& site, const WetSides* wet) {
+template <class C> UNDINE_HD bool is_wet_on_one_side(const WallSite<C>& site, const std::uint8_t* marks) {
     const auto is_wet = [&](const Int3& offset) {
-        const WallCell* other = site.at(offset);
-        const WetSides marks = other != nullptr ? wet[other - site.walls.cells] : WetSides{};
-        return marks[0] != 0 || (marks[1] != 0 && other->is_two_sided());
+        return site.index_at(offset) >= 0 && marks[site.index_at(offset)] != 0;
     };
     int most = is_wet({}) ? 2 : 0;
     for (int axis = 0; axis < 3; ++axis) {
@@ -72,20 +81,20 @@ template <class C> UNDINE_HD bool is_wet_on_one_side(const WallSite<C>& site, co
     return most == 1;
 }
 
-/// Decides what a cell beside a thin wall stands for. `wet` has already been dilated by one cell,
+/// Decides what a cell beside a thin wall stands for. `marks` have already been dilated by one cell,
 /// so liquid within two cells counts.
 template <class C>
 UNDINE_HD Backing choose_backing(const WallSite<C>& site, const WallCell& wall,
-                                 const WetSides* wet) {
+                                 const std::uint8_t* marks) {
     // No particle in front of a wall reads a face of a cell whose centre is further behind it.
     constexpr float deepest = 2.3F;
     if (wall.core) {
-        return is_wet_on_one_side(site, wet) ? Backing::filled : Backing::none;
+        return is_wet_on_one_side(site, marks) ? Backing::filled : Backing::none;
     }
     if (!wall.anchored() || !wall.sees_other_side || wall.clearance > deepest) {
         return Backing::none;
     }
-    const WetSides found = wet_around(site, wall, wet);
+    const WetSides found = wet_around(site, wall, marks);
     if (found[0] == found[1]) {
         return Backing::none;
     }
@@ -207,15 +216,15 @@ struct BlockBackedLinks {
         Vector normal{};
         double distance = 0;
         int count = 0;
-        for (int slot = 0; slot < 27; ++slot) {
-            const WallCell* other = site.at(around_offset(slot));
-            if (other != nullptr && other->anchored() && other->is_backed()) {
+        site.for_neighbours([&](int /*slot*/, const Int3& offset) {
+            const WallCell* other = site.at(offset);
+            if (other != nullptr && other->is_backed() && other->anchored()) {
                 const Vector facing = convert<double>(other->facing);
                 normal = normal + facing;
-                distance += other->distance - dot(facing, convert<double>(around_offset(slot)));
+                distance += other->distance - dot(facing, convert<double>(offset));
                 ++count;
             }
-        }
+        });
         wall.facing = convert<float>((1 / max(length(normal), 1e-9)) * normal);
         wall.distance = count > 0 ? static_cast<float>(distance / count) : -abs(wall.clearance);
     }

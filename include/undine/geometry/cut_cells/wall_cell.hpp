@@ -44,6 +44,7 @@ struct WallCell {
     /// The index of the anchor among 3³ points in the cell.
     std::uint8_t anchor = around_slot({0, 0, 0});
     bool split = false; ///< Some of the cell is open, but hidden from the anchor.
+    bool is_flat = false; ///< The cell was surveyed as a `Slab`.
     /// How much of each octant is open, out of `whole`: on the anchor's side, and hidden from it.
     std::array<std::array<std::uint8_t, 8>, 2> octants{
         {{whole, whole, whole, whole, whole, whole, whole, whole}, {}}};
@@ -185,9 +186,21 @@ template <class Geometry>
 UNDINE_HD void measure_octants(const Geometry& solids, const Int3& cell, WallCell& wall) {
     constexpr double spacing = 0.25;
     const Vector anchor = anchor_point(solids, cell, wall.anchor);
+    const bool has_sheet = solids.has_sheet();
     for (int octant = 0; octant < 8; ++octant) {
         std::array<double, 2> open{};
         double rim = 0;
+        if (const Vector middle = convert<double>(cell) + 0.5 * centre_of(cube_coordinates(octant, 2));
+            length(solids.within_walls(middle, 0.25) - middle) == 0) {
+            // Most octants are wholly on one side of every surface.
+            constexpr double reach = 0.35;
+            if (const double room = solids.clearance(middle); abs(room) > reach) {
+                const int side = room > 0 && wall.anchored() && solids.separates(anchor, middle) ? 1 : 0;
+                wall.octants[side][octant] = room > 0 ? WallCell::whole : 0;
+                wall.octants[1 - side][octant] = 0;
+                continue;
+            }
+        }
         for (int point = 0; point < 8; ++point) {
             const Int3 step = 2 * cube_coordinates(octant, 2) + cube_coordinates(point, 2);
             const Vector at =
@@ -198,7 +211,7 @@ UNDINE_HD void measure_octants(const Geometry& solids, const Int3& cell, WallCel
                 rim += share;
                 continue;
             }
-            const double to_any = solids.distance(at);
+            const double to_any = has_sheet ? solids.distance(at) : to_volume;
             const double on_its_side = to_any < to_volume ? min(0.5 + to_any / spacing, 1.0) : 1;
             const int side = solids.separates(anchor, at) ? 1 : 0;
             open[side] += share * on_its_side;
@@ -221,7 +234,7 @@ UNDINE_HD void measure_octants(const Geometry& solids, const Int3& cell, WallCel
 }
 
 template <class Geometry>
-UNDINE_HD UNDINE_NOINLINE void survey_cut_cell(const Geometry& solids, const Int3& cell,
+UNDINE_HD UNDINE_NOINLINE UNDINE_FLATTEN void survey_cut_cell(const Geometry& solids, const Int3& cell,
                                                WallCell& wall) {
     wall.split = false;
     wall.anchor = choose_anchor(solids, cell);
@@ -254,6 +267,7 @@ UNDINE_HD inline WallCell survey_cell(const Solids& solids, const Int3& cell, do
             const Vector anchor = anchor_point(solids, cell, wall.anchor);
             if (!wall.anchored() || slab.distance(anchor) > 2 * flatness ||
                 Solids{solids.shapes, solids.count, solids.grid}.distance(anchor) > least_gap) {
+                wall.is_flat = true;
                 return wall;
             }
         }

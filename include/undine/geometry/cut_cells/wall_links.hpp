@@ -13,24 +13,38 @@
 
 namespace undine::detail {
 
+/// The slots of the 3³ bricks about a brick, or −1 for one that has no `WallCell`s.
+using SlotsAbout = std::array<int, 27>;
+
 /// One cell of a brick that is near a collider.
 template <class C> struct WallSite {
     const WallView<C>& walls;
+    const SlotsAbout& slots;
     int brick;
     Int3 cell;
-    const WallCell* own_cells = walls.find(brick * C::brick_cells); ///< The brick's cells.
 
     [[nodiscard]] UNDINE_HD Int3 global(const Int3& offset = {}) const {
         return walls.bricks.first_cell(brick) + cell + offset;
     }
-    [[nodiscard]] UNDINE_HD const WallCell* at(const Int3& offset) const {
-        const Int3 other = cell + offset;
-        const auto in_brick = [&](int axis) {
-            return other[axis] >= 0 && other[axis] < C::brick_size;
-        };
-        return in_brick(0) && in_brick(1) && in_brick(2)
-                   ? own_cells + cube_index(other, C::brick_size)
-                   : walls.find(brick, other);
+    /// The index of a neighbour's `WallCell`, which is negative if it has none.
+    [[nodiscard]] UNDINE_INLINE int index_at(const Int3& offset) const {
+        constexpr unsigned n = C::brick_size;
+        const Vec3<unsigned> at = convert<unsigned>(cell + offset) + Vec3<unsigned>{n, n, n};
+        return slots[at[0] / n + 3 * (at[1] / n) + 9 * (at[2] / n)] * C::brick_cells +
+               static_cast<int>(at[0] % n + n * (at[1] % n) + n * n * (at[2] % n));
+    }
+    [[nodiscard]] UNDINE_INLINE const WallCell* at(const Int3& offset) const {
+        const int index = index_at(offset);
+        return index >= 0 ? walls.cells + index : nullptr;
+    }
+    /// Calls `visit(slot, offset)` for each of the 3³ cells about this one.
+    template <class Visit> UNDINE_INLINE static void for_neighbours(const Visit& visit) {
+        for (int z = -1; z < 2; ++z) {
+            UNDINE_UNROLL
+            for (int k = 0; k < 9; ++k) {
+                visit(9 * (z + 1) + k, Int3{k % 3 - 1, k / 3 - 1, z});
+            }
+        }
     }
     [[nodiscard]] UNDINE_HD Vector anchor(const Int3& offset) const {
         return anchor_point(walls.solids, global(offset), at(offset)->anchor);
@@ -92,7 +106,11 @@ struct BlockLinks {
         const Vector to = site.anchor({});
         bool cut = solids.separates(from, to);
         // A straight line may only clip a thick collider's edge: look for a way round it.
-        const bool is_thick = wall.open_share[axis] < 1 || min<double>(room, wall.clearance) < 0;
+        const auto is_plain = [](const WallCell& cell) {
+            return cell.is_flat || cell.clearance > 0.87F;
+        };
+        const bool is_spanned = is_plain(wall) && is_plain(below) && (wall.split || below.split);
+        const bool is_thick = !is_spanned && (wall.open_share[axis] < 1 || min<double>(room, wall.clearance) < 0);
         for (int corner = 0; corner < 4 && cut && is_thick; ++corner) {
             const Vector via = solids.within_walls(
                 face_corner(site.global(), axis, corner, anchor_spread), contact_gap);
@@ -125,13 +143,12 @@ struct FindReach {
         Reach shared = 0; // Solid cells that only ever hold one side's values.
         Vec3<Reach> joined_below{};
         bool any_split = false;
-        for (int slot = 0; slot < 27; ++slot) {
-            const Int3 offset = around_offset(slot);
+        site.for_neighbours([&](int slot, const Int3& offset) {
             const WallCell* other = site.at(offset);
             const Reach bit = Reach{1} << slot;
             if (other == nullptr || !other->anchored()) {
                 shared |= other != nullptr && other->core ? 0 : bit;
-                continue;
+                return;
             }
             open |= bit;
             any_split = any_split || other->split;
@@ -139,7 +156,7 @@ struct FindReach {
                 joined_below[axis] |=
                     offset[axis] >= 0 && other->aperture[axis] != blocked_face ? bit : 0;
             }
-        }
+        });
         Reach flooded = wall.anchored() ? Reach{1} << around_slot({}) : open;
         for (Reach before = 0; before != flooded;) {
             before = flooded;
@@ -180,6 +197,12 @@ struct Moments {
         first += weight * mean;
         second += weight * (variance + mean * mean);
     }
+    /// Adds another distribution, times `weight` and raised by `height`.
+    UNDINE_HD void add(const Moments& other, double weight, double height) {
+        total += weight * other.total;
+        first += weight * (other.first + height * other.total);
+        second += weight * (other.second + height * (2 * other.first + height * other.total));
+    }
     [[nodiscard]] UNDINE_HD double mean() const { return first / max(total, 1e-9); }
     [[nodiscard]] UNDINE_HD double variance() const {
         return max(second / max(total, 1e-9) - mean() * mean(), 0.0);
@@ -198,44 +221,58 @@ struct MeasureCapacity {
             wall.capacity_share = 0;
             return;
         }
-        std::array<const WallCell*, 27> around{};
-
-        for (int slot = 0; slot < 27; ++slot) {
-            around[slot] = site.at(around_offset(slot));
-        }
         // The dry space behind a backed wall is no room for the liquid in front of it.
         const bool is_backing = wall.is_backing();
+        // How much of each octant of the 3³ cells counts here, out of `WallCell::whole`.
+        std::array<std::array<std::uint16_t, 8>, 27> shares{};
+        site.for_neighbours([&](int slot, const Int3& offset) {
+            const WallCell* other = site.at(offset);
+            if (other == nullptr) {
+                for (std::uint16_t& share : shares[slot]) {
+ share = WallCell::whole;
+ }
+            } else if (!is_backing || other->is_backed()) {
+                const auto reaches = [&](int side) {
+                    return static_cast<std::uint16_t>(other->reach[side] >> (26 - slot) & 1U);
+                };
+                const std::array<std::uint16_t, 2> counts{reaches(0), reaches(1)};
+                for (int octant = 0; octant < 8; ++octant) {
+                    shares[slot][octant] = static_cast<std::uint16_t>(
+                        counts[0] * other->octants[0][octant] + counts[1] * other->octants[1][octant]);
+                }
+            }
+        });
         Vec3<std::array<Real, 4>> weights{};
         for (int i = 0; i < 12; ++i) {
             weights[i / 4][i % 4] =
                 half_cell_weight(static_cast<Real>(site.cell[i / 4]), i % 4, i / 4,
                                  site.walls.brick_walls[site.brick].limits);
         }
+        // The moments of a row of half cells along x, about the height of the row's middle.
         constexpr double half_cell_variance = 1.0 / 48;
-        Moments all;
-        Moments reachable;
-        for (int row = 0; row < 16; ++row) {
+        const auto row_of = [&](const auto& share) {
+            Moments row;
             UNDINE_UNROLL
             for (int x = 0; x < 4; ++x) {
-                const Int3 half{x, row & 3, row >> 2};
-                const Int3 offset{(half[0] + 1) / 2 - 1, (half[1] + 1) / 2 - 1,
-                                  (half[2] + 1) / 2 - 1};
-                const int octant =
-                    cube_index({(half[0] + 1) % 2, (half[1] + 1) % 2, (half[2] + 1) % 2}, 2);
-                const double weight =
-                    weights[0][half[0]] * weights[1][half[1]] * weights[2][half[2]];
-                const WallCell* other = around[around_slot(offset)];
-                const double height = dot(up, 0.5 * centre_of(half) - Vector{1, 1, 1});
-                double share = other == nullptr ? 1 : 0;
-                const bool counts_at_all = other != nullptr && (!is_backing || other->is_backed());
-                for (int side = 0; side < 2 && counts_at_all; ++side) {
-                    const Reach counts = other->reach[side] >> around_slot(-1 * offset) & 1U;
-                    share += static_cast<double>(counts * other->octants[side][octant]) *
-                             (1.0 / WallCell::whole);
-                }
-                all.add(weight, height, half_cell_variance);
-                reachable.add(share * weight, height, half_cell_variance);
+                row.add(share(x) * weights[0][x], up[0] * (0.5 * x - 0.75), half_cell_variance);
             }
+            return row;
+        };
+        const Moments whole_row = row_of([](int) { return 1.0; });
+        Moments all;
+        Moments reachable;
+        UNDINE_UNROLL
+        for (int row = 0; row < 16; ++row) {
+            const int y = row % 4 + 1;
+            const int z = row / 4 + 1;
+            const double weight = weights[1][y - 1] * weights[2][z - 1];
+            const double height = up[1] * (0.5 * y - 1.25) + up[2] * (0.5 * z - 1.25);
+            all.add(whole_row, weight, height);
+            reachable.add(row_of([&](int x) {
+                              return shares[cube_index({(x + 1) / 2, y / 2, z / 2}, 3)]
+                                           [cube_index({(x + 1) % 2, y % 2, z % 2}, 2)] *
+                                     (1.0 / WallCell::whole);
+                          }), weight, height);
         }
         wall.capacity_share = static_cast<float>(reachable.total / max(all.total, 1e-9));
         wall.rise = static_cast<float>(reachable.mean() - all.mean());

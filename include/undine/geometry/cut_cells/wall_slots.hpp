@@ -11,12 +11,24 @@ struct WallSlot {
     int former = -1;   ///< The brick's slot before the topology changed, or -1 if none is usable.
     Reach present = 0; ///< Which of the 3³ bricks about it are active.
     bool stale = true; ///< Whether the links of its cells have to be found again.
+    SlotsAbout about{};
+};
+
+template <class C> struct FindSlotsAbout {
+    WallView<C> walls;
+    WallSlot* slots;
+
+    UNDINE_HD void operator()(std::size_t i) const {
+        for (int k = 0; k < 27; ++k) {
+            slots[i].about[k] = walls.brick_walls[walls.bricks.around[27 * slots[i].brick + k]].slot;
+        }
+    }
 };
 
 /// The cell at an index into the slots' cells.
 template <class C>
 UNDINE_HD WallSite<C> site_of(const WallView<C>& walls, const WallSlot* slots, std::size_t i) {
-    return {walls, slots[i / C::brick_cells].brick,
+    return {walls, slots[i / C::brick_cells].about, slots[i / C::brick_cells].brick,
             cube_coordinates(static_cast<int>(i % C::brick_cells), C::brick_size)};
 }
 
@@ -29,7 +41,7 @@ template <class C, class Step> struct RelinkCells {
     WallCell* cells;
     const std::uint8_t* due = nullptr;
 
-    UNDINE_HD void operator()(std::size_t i) const {
+    UNDINE_HD UNDINE_FLATTEN void operator()(std::size_t i) const {
         const bool is_due = due != nullptr ? due[i] != 0 : slots[i / C::brick_cells].stale;
         if (is_due && cells[i].clearance < Step::band) {
             step(site_of(walls, slots, i), cells[i]);

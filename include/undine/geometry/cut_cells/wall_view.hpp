@@ -198,6 +198,17 @@ private:
         return reach;
     }
 
+    /// Whether the empty balls about the two ends of a path cover it. `travel` is its length, plus
+    /// the gap that particles keep.
+    [[nodiscard]] UNDINE_HD bool is_clear(const Vector& from, const Vector& to, double travel) const {
+        const double before = solids.clearance(from);
+        if (before >= travel || before <= 0) {
+            return before > 0;
+        }
+        const double after = solids.clearance(to);
+        return after > contact_gap && before + after >= travel;
+    }
+
     /// Sweeps against the colliders, one lane at a time, the particles whose `travel` could reach
     /// one.
     template <class Lane>
@@ -220,9 +231,9 @@ private:
                     ? walls.clearance
                     : cells[std::ptrdiff_t{walls.slot} * C::brick_cells + local].clearance -
                           half_diagonal;
+            const Vector goal = first + lane_of(ends, lane);
             if (travels[lane] > room &&
-                (contacts.movers != nullptr || travels[lane] > solids.clearance(first + start))) {
-                const Vector goal = first + lane_of(ends, lane);
+                (contacts.movers != nullptr || !is_clear(first + start, goal, travels[lane]))) {
                 const Slide slide = contacts.move(first + start, {goal, lane_of(velocities, lane)});
                 own.touching += length(slide.position - goal) > 1e-6 ? 1 : 0;
                 own.trapped += slide.trapped ? 1 : 0;

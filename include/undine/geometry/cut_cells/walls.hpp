@@ -205,6 +205,7 @@ public:
     }
 
     [[nodiscard]] const Vector& up() const { return up_; }
+    [[nodiscard]] bool has_thin_wall() const { return has_thin_wall_; }
     [[nodiscard]] const Solids& solids() const { return solids_; }
     [[nodiscard]] WallView<C> view() const {
         return view_of(backed_.data() != nullptr ? backed_.data() : now_.cells.data());
@@ -269,6 +270,7 @@ private:
                     AssignSlots<C>{bricks_, slot_of_brick_.data(), former_brick,
                                    former_.bricks.data(), former_.slots.data(), moved,
                                    now_.bricks.data(), now_.slots.data(), near_bricks_.data()});
+        backend.map(stage, now_.slots.size(), FindSlotsAbout<C>{view(), now_.slots.data()});
         for_wall_cells(
             SurveyCells<C>{bricks_, solids(), flatness_, slots, former_.cells.data(), cells});
         for_wall_cells(RelinkCells<C, FindCores>{{}, view(), slots, cells});

@@ -75,12 +75,39 @@ struct MeshView {
     bool closed = false;
     int handedness = 1; ///< -1 if the mesh is mirrored, and so is wound inward.
 
+    enum class Crossing : std::uint8_t { no, unsure, yes };
+
     struct Leaf {
         const DistanceNode* node = nullptr; ///< Null outside the field.
         Cube cube{};
 
         [[nodiscard]] UNDINE_INLINE Nearby estimate_at(const Vector& p) const {
             return node->estimate(p - cube.centre, node->crease);
+        }
+        /// Whether `p` is about as near as the neighbours that the estimate was checked against.
+        [[nodiscard]] UNDINE_INLINE bool covers(const Vector& p) const {
+            const Vector off = p - cube.centre;
+            return node->error < 1 &&
+                   max(abs(off[0]), max(abs(off[1]), abs(off[2]))) < 2.2 * cube.half;
+        }
+        /// Whether the estimate changes its sign along a segment that the leaf covers.
+        [[nodiscard]] UNDINE_HD Crossing crossing(const Vector& from, const Vector& to) const {
+            const auto over_crease = [&](const Vector& p) {
+                return node->distance - node->crease.distance +
+                       dot(convert<double>(node->normal - node->crease.normal), p - cube.centre);
+            };
+            const double first = over_crease(from);
+            const double last = over_crease(to);
+            const double share = first * last < 0 ? first / (first - last) : 0;
+            const Vector values{estimate_at(from).distance, estimate_at(to).distance,
+                                estimate_at(from + share * (to - from)).distance};
+            const double low = min(values[0], min(values[1], values[2]));
+            const double high = max(values[0], max(values[1], values[2]));
+            const double margin = 3.5 * node->error + 0.005;
+            if (low > margin || high < -margin) {
+                return Crossing::no;
+            }
+            return low < -margin && high > margin ? Crossing::yes : Crossing::unsure;
         }
         /// A lower bound on the distance from `p` to any triangle.
         [[nodiscard]] UNDINE_HD double bound_at(const Vector& p) const {
@@ -170,12 +197,21 @@ struct MeshView {
         const Leaf leaf = leaf_at(middle);
         Nearby first;
         if (tree.nodes != nullptr &&
-            (leaf.node == nullptr || leaf.bound_at(middle) < length(to - middle))) {
+            (leaf.node == nullptr || (leaf.bound_at(middle) < length(to - middle) &&
+                                      likely_crossing(from, to, leaf) != Crossing::no))) {
             tree.for_crossings(from, to, 1e-7, [&](int triangle, double share, int /*side*/) {
                 first = share < first.distance ? Nearby{share, tree.normal_of(triangle)} : first;
             });
         }
         return first;
+    }
+
+    /// Whether a segment meets a triangle. It is quicker than `first_crossing`.
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE bool is_crossed(const Vector& from,
+                                                            const Vector& to) const {
+        const Crossing likely = likely_crossing(from, to, leaf_at(0.5 * (from + to)));
+        return likely == Crossing::unsure ? first_crossing(from, to).distance <= 1
+                                          : likely == Crossing::yes;
     }
 
     /// The signed distance of a query point, from its nearest `point` on the mesh and the winding
@@ -203,6 +239,29 @@ struct MeshView {
     }
 
 private:
+    /// What the planes of the leaves say of a segment whose middle is in `leaf`. A segment that is
+    /// too long for that leaf is tried in two halves.
+    [[nodiscard]] UNDINE_HD Crossing likely_crossing(const Vector& from, const Vector& to,
+                                                     const Leaf& leaf) const {
+        if (!closed || leaf.node == nullptr) {
+            return Crossing::unsure;
+        }
+        if (leaf.covers(from) && leaf.covers(to)) {
+            return leaf.crossing(from, to);
+        }
+        const Vector middle = 0.5 * (from + to);
+        Crossing result = Crossing::no;
+        for (const Vector& end : {from, to}) {
+            const Leaf half = leaf_at(0.5 * (end + middle));
+            if (half.node == nullptr || half.bound_at(0.5 * (end + middle)) < length(end - middle) / 2) {
+                const bool is_covered = half.node != nullptr && half.covers(end) && half.covers(middle);
+                const Crossing own = is_covered ? half.crossing(end, middle) : Crossing::unsure;
+ result = own > result ? own : result;
+            }
+        }
+        return result;
+    }
+
     [[nodiscard]] UNDINE_HD double distance_to_bounds(const Vector& p) const {
         return tree.nodes != nullptr ? sqrt(tree.nodes[0].bounds.squared_distance(p)) : far_away;
     }

@@ -158,7 +158,23 @@ struct Shape {
         return facing(along, normal, to - from);
     }
 
+    /// Whether `first_hit` would find a hit.
+    [[nodiscard]] UNDINE_HD bool is_hit(const Vector& from, const Vector& to) const {
+        return primitive == Primitive::mesh && !repeats()
+                   ? mesh.is_crossed(unit_of(from - centre), unit_of(to - centre))
+                   : first_hit(from, to).found();
+    }
+
+    /// A lower bound on the distance from `p`. It is quick, and zero or less within the bounds.
+    [[nodiscard]] UNDINE_INLINE double gap_to_bounds(const Vector& p) const {
+        const double gap = max(max(max(low[0] - p[0], p[0] - high[0]), max(low[1] - p[1], p[1] - high[1])),
+                               max(low[2] - p[2], p[2] - high[2]));
+        return inverted ? 0 : gap;
+    }
+
 private:
+    [[nodiscard]] UNDINE_HD bool repeats() const { return period[0] + period[1] + period[2] > 0; }
+
     static constexpr int round_face = 3;
 
     [[nodiscard]] UNDINE_HD double solid_side() const { return inverted ? -1 : 1; }

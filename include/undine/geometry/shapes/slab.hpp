@@ -21,6 +21,8 @@ struct Slab {
     [[nodiscard]] UNDINE_HD double distance(const Vector& p) const {
         return max(height(p), -thickness - height(p));
     }
+    [[nodiscard]] UNDINE_HD double clearance(const Vector& p) const { return distance(p); }
+    [[nodiscard]] UNDINE_HD bool has_sheet() const { return is_sheet; }
     [[nodiscard]] UNDINE_HD double volume_distance(const Vector& p) const {
         return is_sheet ? far_away : distance(p);
     }

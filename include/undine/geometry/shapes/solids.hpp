@@ -23,6 +23,12 @@ inline double period_of_body(const GridSpec& grid, const Shape& shape, int axis)
 /// A non-owning view of the shapes. Along a periodic axis, the part of a collider that is inside
 /// the domain repeats. A floating body instead stays whole, and reaches across the seam.
 struct Solids {
+    /// The least of some measure over the shapes, and the shape that has it.
+    struct Least {
+        double value = far_away;
+        int shape = 0;
+    };
+
     const Shape* shapes = nullptr;
     int count = 0;
     GridSpec grid{};
@@ -40,6 +46,15 @@ struct Solids {
         return nearest(p, [this](const Shape& shape, const Vector& q) {
             return shape.has_volume() ? shape.distance(q, slack) : far_away;
         });
+    }
+
+    /// Whether any collider has no volume.
+    [[nodiscard]] UNDINE_HD bool has_sheet() const {
+        bool found = false;
+        for (int i = 0; i < count && !found; ++i) {
+            found = !shapes[i].has_volume();
+        }
+        return found;
     }
 
     /// A conservative signed distance: no collider's surface is nearer than its magnitude, and it
@@ -107,20 +122,40 @@ struct Solids {
         return {.along = done};
     }
 
-    [[nodiscard]] UNDINE_HD bool separates(const Vector& a, const Vector& b) const {
-        return first_hit(a, b).found();
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE bool separates(const Vector& a, const Vector& b) const {
+        if (wraps()) {
+            return first_hit(a, b).found();
+        }
+        bool found = false;
+        for (int i = 0; i < count && !found; ++i) {
+            const Shape& shape = shapes[i];
+            found = !left_out(i) && (shape.inverted || shape.overlaps_bounds(a, b)) && shape.is_hit(a, b);
+        }
+        return found;
     }
 
     /// The index of the nearest shape. `count` must be at least 1.
     [[nodiscard]] UNDINE_HD int nearest_shape(const Vector& p) const {
-        int best = 0;
-        double least = far_away;
-        for (int i = 0; i < count && count > 1; ++i) {
-            const double found = left_out(i) ? far_away : shapes[i].distance(wrapped(p), slack);
-            best = found < least ? i : best;
-            least = min(found, least);
+        if (count == 1) {
+            return 0;
         }
-        return best;
+        return search(p, [this](const Shape& shape, const Vector& q) {
+                   return shape.distance(q, slack);
+               }).shape;
+    }
+
+    /// The only shape that comes within `reach` of `p`, or −1 if there may be none or several.
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE int lone_shape(const Vector& p, double reach) const {
+        int lone = -1;
+        for (int i = 0; i < count && !wraps(); ++i) {
+            if (!left_out(i) && shapes[i].gap_to_bounds(p) < reach && shapes[i].clearance(p) < reach) {
+                if (lone >= 0) {
+                    return -1;
+                }
+                lone = i;
+            }
+        }
+        return lone;
     }
 
     [[nodiscard]] UNDINE_HD Nearby nearby(const Vector& p) const {
@@ -166,15 +201,37 @@ private:
 
     [[nodiscard]] UNDINE_HD bool left_out(int i) const { return still_only && shapes[i].moved; }
 
+    [[nodiscard]] UNDINE_HD bool wraps() const {
+        return grid.periodic(0) || grid.periodic(1) || grid.periodic(2);
+    }
+
+    /// Finds the shape with the least `measure`, which must be a signed distance or a bound on one.
+    /// The shape with the nearest bounds is measured first, and most others then need not be.
     template <class Measure>
-    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE double nearest(const Vector& p,
-                                                           const Measure& measure) const {
-        const Vector q = wrapped(p);
-        double result = far_away;
-        for (int i = 0; i < count; ++i) {
-            result = left_out(i) ? result : min(result, measure(shapes[i], q));
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Least search(const Vector& p,
+                                                         const Measure& measure) const {
+        const bool culls = !wraps();
+        const Vector q = culls ? p : wrapped(p);
+        Least bounds;
+        for (int i = 0; i < count && count > 1 && culls; ++i) {
+            const double gap = left_out(i) ? far_away : shapes[i].gap_to_bounds(q);
+            bounds = gap < bounds.value ? Least{gap, i} : bounds;
         }
-        return result;
+        Least least;
+        for (int turn = 0; turn < count; ++turn) {
+            const int i = turn == 0 ? bounds.shape : turn - (turn <= bounds.shape ? 1 : 0);
+            if (left_out(i) || (turn > 0 && culls && shapes[i].gap_to_bounds(q) > max(least.value, 0.0))) {
+                continue;
+            }
+            const double value = measure(shapes[i], q);
+            least = value < least.value || (value == least.value && i < least.shape) ? Least{value, i} : least;
+        }
+        return least;
+    }
+
+    template <class Measure>
+    [[nodiscard]] UNDINE_HD double nearest(const Vector& p, const Measure& measure) const {
+        return search(p, measure).value;
     }
 
     [[nodiscard]] UNDINE_HD Hit first_hit_within(const Vector& from, const Vector& to) const {

@@ -17,6 +17,9 @@ inline std::vector<Event> empty_emitter_warnings(const Scene& scene, const std::
     if (used.empty()) {
         return {{"no_liquid", "the scene has no emitter, so there is no liquid"}};
     }
+    if (std::ranges::all_of(scene.emitter, gives_air)) {
+        return {{"no_liquid", "every emitter gives air, so there is no liquid"}};
+    }
     if (names.empty()) {
         return {};
     }

@@ -9,6 +9,7 @@
 
 #include <undine/simulation/steps/capillary_step.hpp>
 #include <undine/simulation/steps/host_step.hpp>
+#include <undine/simulation/steps/viscous_step.hpp>
 #include <undine/stages/advection/attributes.hpp>
 #include <undine/stages/advection/redistribute.hpp>
 #include <undine/stages/phases/parting.hpp>
@@ -25,7 +26,7 @@ public:
     /// `capillarity` first corrects both fields. `holding` lists the inflows that impose their
     /// velocity on the liquid inside them, or is null if there are none.
     ContactFigures move(const Substep& step, const Coefficients<Real>& coefficients,
-                        const Array<C, PosedEmitter>* holding, CapillaryStep<C>& capillarity,
+                        const Array<C, PosedEmitter>* holding, CapillaryStep<C>& capillarity, ViscousStep<C>& viscosity,
                         HostStep<C>& host, FaceFields<C>& velocity, FaceFields<C>& shift,
                         ParticleStore<C>& particles) {
         const Scene& scene = in_.scene;
@@ -36,6 +37,7 @@ public:
                                      step.scales, in_.lasting.pressure, around.nudge, particles);
         around.nudge =
             capillarity.finish(step.scales, around.forces, around.nudge, velocity, shift);
+        around.nudge = viscosity.bond_to_walls(velocity, shift, around.nudge);
         if (holding != nullptr) {
             around.inflows = {holding->data(), static_cast<int>(holding->size()),
                               coefficients.medium.inflow_mobility, velocity.in(),

@@ -37,6 +37,7 @@ public:
 
         // Boundaries and materials.
         medium.wall_velocity = wall_motion_.rasterize(backend(), in_.walls, contacts, in_.liquid);
+        medium.withheld_wall_velocity = wall_motion_.withheld();
         const InflowFields<Real> inflows = inflows_.find(
             backend(), open_inflows, in_.walls, contacts, in_.topology.index(), in_.liquid);
         medium.source = inflows.source;

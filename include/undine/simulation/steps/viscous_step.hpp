@@ -26,8 +26,7 @@ public:
 
     explicit ViscousStep(const StepContext<C>& in)
         : in_(in), effort_(effort_of(in.scene.numerics.viscosity, in.scene.numerics.rheology)),
-          has_memory_(has_memory(in.scene)), routes_(in.scene.numerics), apparent_(in.scene),
-          memory_(in.scene) {}
+          has_memory_(has_memory(in.scene)), routes_(in.scene.numerics), apparent_(in.scene) {}
 
     /// Whether a substep has any use for `prepare`.
     [[nodiscard]] bool is_needed(const Span& span) const {
@@ -126,6 +125,14 @@ public:
         return has_memory_ ? memory_.commit(backend(), in_.walls.view(), in_.scene.numerics.memory,
                                             particles)
                            : MemoryFigures{};
+    }
+
+    /// Returns `nudge`, which may be null, plus the moves that keep elastic liquid on no-slip walls.
+    Vec3<const Real*> bond_to_walls(const FaceFields<C>& velocity, const FaceFields<C>& shift,
+                                    const Vec3<const Real*>& nudge) {
+        return has_memory_ ? memory_.bond(backend(), in_.walls.view(), domain_, velocity, shift,
+                                          span_.dt / cell_size(), nudge, in_.particles)
+                           : nudge;
     }
 
     /// The value for `PressureMedium::expansion`, which may be null.
@@ -308,7 +315,9 @@ private:
         if (rule.smooths) {
             on_particles_.smooth(backend(), work.iterations);
         } else {
-            const SolveLimits limits = limits_for(step, 1e-2 * in_.particles.count());
+            // With Jacobi's preconditioner, the residual understates a smooth error.
+            SolveLimits limits = limits_for(step, 1e-2 * in_.particles.count());
+            limits.tolerance *= 0.03;
             record_solve(work, routes_.solve_in_place(
                                    "viscosity", limits, events, [&](const SolveLimits& now) {
                                        return on_particles_.solve(backend(), now);

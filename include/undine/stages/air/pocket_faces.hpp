@@ -84,17 +84,22 @@ template <class C> struct SumPocketFlux {
             return 0;
         }
         const double inwards = 1 - 2 * (side % 2);
-        const double open = max<double>(faces.aperture[axis][face], 0);
-        double liquid = faces.level_set[other] < 0 ? inwards * open * velocity[axis][face] : 0;
+        const double open =
+            faces.level_set[other] < 0 ? max<double>(faces.aperture[axis][face], 0) : 0;
+        double liquid = inwards * open * velocity[axis][face];
+        const bool is_sealed =
+            systems != nullptr && systems[static_cast<int>(medium.air.label[cell.index])] != 0;
         // What flows into the back of an inflow is new liquid, and leaves no room behind it. A
         // sealed system counts the new particles instead.
-        if (liquid < 0 && medium.inflow_mobility[0] != nullptr &&
-            (systems == nullptr || systems[static_cast<int>(medium.air.label[cell.index])] == 0)) {
+        if (liquid < 0 && medium.inflow_mobility[0] != nullptr && !is_sealed) {
             liquid *= medium.inflow_mobility[axis][face];
         }
-        return medium.wall_velocity[0] != nullptr
-                   ? liquid + inwards * (1 - open) * medium.wall_velocity[axis][face]
-                   : liquid;
+        if (medium.wall_velocity[0] == nullptr) {
+            return liquid;
+        }
+        const Real* withheld = is_sealed ? medium.withheld_wall_velocity[axis] : nullptr;
+        return liquid + inwards * (1 - open) *
+                            (medium.wall_velocity[axis][face] + (withheld != nullptr ? withheld[face] : 0));
     }
 };
 

@@ -89,7 +89,7 @@ public:
         }
         sum_flux(backend, pressure.bricks(), pressure.faces(), contacts, forced);
         add_turning(backend, pressure, transferred, true);
-        sealed_.balance_pressure(backend, pressure.faces().medium,
+        sealed_.balance_pressure(backend, pressure.faces(),
                                  {nullptr, rows_.data(), turned_.data(), cells_per_speed_,
                                   coupling_.compliance.data(), nullptr},
                                  flux_);

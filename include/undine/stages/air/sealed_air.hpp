@@ -4,7 +4,7 @@
 // that is added. Any other source in its equations would raise or lower its pressure, by an
 // atmosphere for each volume of the air. So the sum of those sources over the system is taken out:
 //
-//   pressure:   f_k ← f_k − (c_k / Σ c) Σ (turning + restored volume + inflows' sources),
+//   pressure:   f_k ← f_k − (c_k / Σ c) Σ (turning + restored volume + inflows + walls' error),
 //   density:    b_i ← b_i − (m_i / Σ m) Σ (b + f + s),
 //
 // in the terms of pocket_system.hpp, where m is a cell's capacity cubed. The first only shifts the
@@ -101,10 +101,32 @@ struct SealedSums {
 /// A cell that a wall nearly closes takes little, since its faces are small.
 UNDINE_HD inline double weight_in_system(double capacity) { return capacity * capacity * capacity; }
 
-/// Adds up two fields over each system's liquid. Any of the fields may be null.
+/// Stores the sources in each cell of liquid that change no system's true volume.
+template <class Real> struct FindSpuriousSources {
+    PressureFaces<Real> faces;
+    Real* source;
+
+    [[nodiscard]] auto halo() const { return std::tie(faces, faces.medium.withheld_wall_velocity); }
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        const Lane zero = lanes<Lane>(0);
+        const PressureMedium<Real>& medium = faces.medium;
+        Lane sum = (medium.expansion != nullptr ? site.load(medium.expansion) : zero) +
+                   (medium.source != nullptr ? site.load(medium.source) : zero);
+        for (int side = 0; side < 6 && medium.withheld_wall_velocity[0] != nullptr; ++side) {
+            sum += lanes<Lane>(2 * (side % 2) - 1) *
+                   (lanes<Lane>(1) - max(on_side(site, faces.aperture, side), zero)) *
+                   on_side(site, medium.withheld_wall_velocity, side);
+        }
+        site.store(source, sum);
+    }
+};
+
+/// Adds up a field over each system's liquid, and the cells' weights unless `capacity` is null.
 template <class C> struct SumSealedLiquid {
     SealedSystems systems;
-    std::array<const RealOf<C>*, 2> sources;
+    const RealOf<C>* sources;
     const RealOf<C>* capacity;
     SealedSums* sums;
 
@@ -129,8 +151,7 @@ template <class C> struct SumSealedLiquid {
                 flush();
             }
             last = cell;
-            source += (sources[0] != nullptr ? sources[0][cell] : 0) +
-                      (sources[1] != nullptr ? sources[1][cell] : 0);
+            source += sources[cell];
             weight += capacity != nullptr ? weight_in_system(capacity[cell]) : 0;
         }
         flush();
@@ -237,6 +258,7 @@ public:
     void find(BackendOf<C>& backend, ScratchPool<C>& pool, const PressureSystem<C>& pressure,
               const PocketCoupling<C>& pockets) {
         bricks_ = pressure.bricks();
+        pool_ = &pool;
         Lease<C, 1> vented = pool.template lease<1>();
         backend.template for_cells<Real>(stage, bricks_,
                                          FindVentedCells<Real>{pressure.faces(), vented[0].data()});
@@ -263,11 +285,14 @@ public:
     }
 
     /// Corrects the pockets' `flux` in the pressure's equation.
-    void balance_pressure(BackendOf<C>& backend, const PressureMedium<Real>& medium,
+    void balance_pressure(BackendOf<C>& backend, const PressureFaces<Real>& faces,
                           SumSpuriousFlux pockets, Array<C, ExactSum>& flux) {
         if (any()) {
             pockets.system = of_pocket();
-            add_up(backend, {medium.expansion, medium.source}, nullptr, pockets);
+            Lease<C, 1> sources = pool_->template lease<1>();
+            backend.template for_cells<Real>(stage, bricks_,
+                                             FindSpuriousSources<Real>{faces, sources[0].data()});
+            add_up(backend, sources[0].data(), nullptr, pockets);
             backend.map(
                 stage, flux.size(),
                 CancelSpuriousFlux{of_pocket(), sums_.data(), pockets.compliance, flux.data()});
@@ -279,7 +304,7 @@ public:
     void balance_density(BackendOf<C>& backend, const PocketRow* rows, const ExactSum* flux,
                          const Real* capacity, Field<C>& b) {
         if (any()) {
-            add_up(backend, {b.data(), nullptr}, capacity,
+            add_up(backend, b.data(), capacity,
                    SumPocketShifts{of_pocket(), rows, flux, nullptr});
             for_each_cell(backend, stage, bricks_,
                           SpreadThroughLiquid<C>{view(), sums_.data(), capacity, b.data()});
@@ -345,7 +370,7 @@ private:
     }
 
     template <class SumPockets>
-    void add_up(BackendOf<C>& backend, const std::array<const Real*, 2>& sources,
+    void add_up(BackendOf<C>& backend, const Real* sources,
                 const Real* capacity, SumPockets pockets) {
         sums_.resize_zeroed(sorted_roots_.size());
         backend.accumulate(sums_, [&](SealedSums* sums) {
@@ -371,6 +396,7 @@ private:
     }
 
     BricksOf<C> bricks_;
+    ScratchPool<C>* pool_ = nullptr;
     SealedRegions<C> regions_;
     std::vector<int> of_pocket_; ///< Empty if no pocket is sealed.
     Array<C, int> backend_of_pocket_;

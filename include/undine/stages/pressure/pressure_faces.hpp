@@ -32,6 +32,8 @@ template <class Real> struct PressureMedium {
     /// On faces: below 1 where an inflow prescribes the velocity.
     Vec3<const Real*> inflow_mobility{};
     AirPressure<Real> air{}; ///< In the unknown's units.
+    /// What `wall_velocity` lacks of the true velocity, where a thin wall slides through liquid.
+    Vec3<const Real*> withheld_wall_velocity{};
 };
 
 template <class Lane> struct PressureFace {

@@ -71,7 +71,7 @@ public:
         std::vector<Shape> on_host;
         for (std::size_t i = 0; i < states_.size(); ++i) {
             if (fills_at_start(scene_->emitter[i])) {
-                states_[i].opened = 1;
+                states_[i].opened = has_opened;
                 sources.push_back({emitters_.now(i),
                                    scene_->emitter[i].velocity.at(0) + inherited_at_start(i),
                                    static_cast<int>(i), gives_air(scene_->emitter[i])});
@@ -123,7 +123,7 @@ public:
             const Emitter& emitter = scene_->emitter[i];
             const double rate =
                 emitter.rate && share_on(emitter, {time, time}) > 0 ? emitter.rate->at(time) : 0;
-            if (gives_air(emitter) && (rate > 0 || states_[i].opened == 1)) {
+            if (gives_air(emitter) && (rate > 0 || states_[i].opened == has_opened)) {
                 open.push_back({emitters_.now(i), rate / std::pow(grid_.cell_size, 3)});
             }
         }
@@ -153,7 +153,9 @@ public:
                             ParticleStore<C>& particles, std::vector<Event>& events) {
         ParticleLedger ledger;
         for (std::size_t i = 0; i < states_.size() && span.dt > 0; ++i) {
-            states_[i].opened += gives_air(scene_->emitter[i]) && states_[i].opened == 1 ? 1 : 0;
+            if (gives_air(scene_->emitter[i]) && states_[i].opened == has_opened) {
+                states_[i].opened = air_is_placed;
+            }
         }
         if (!idle_ && span.dt > 0) {
             for (std::size_t i = 0; i < states_.size(); ++i) {
@@ -170,7 +172,7 @@ public:
                          label_of("emitter", i, emitter.name) +
                              " gives less than it should: the vessel that it feeds is full"});
                 } else if (share_on(emitter, span) > 0 &&
-                           (emitter.mode == EmitterMode::inflow || states_[i].opened == 0)) {
+                           (emitter.mode == EmitterMode::inflow || states_[i].opened == not_yet)) {
                     const std::size_t given = emitter.rate
                                                   ? emit_by_rate(backend, i, *emitter.rate, span,
                                                                  contacts, particles, events)
@@ -198,7 +200,7 @@ public:
         for (std::size_t i = 0; i < states_.size(); ++i) {
             const Emitter& emitter = scene_->emitter[i];
             if (share_on(emitter, {from, to}) > 0 &&
-                (emitter.mode == EmitterMode::inflow || states_[i].opened == 0)) {
+                (emitter.mode == EmitterMode::inflow || states_[i].opened == not_yet)) {
                 top = std::max(top, peak_of(emitter.velocity, from, to));
             }
         }
@@ -223,12 +225,16 @@ public:
     [[nodiscard]] const AnimatedObjects& outflows() const { return outflows_.objects(); }
 
 private:
+    // Whether an emitter has opened. Checkpoints hold these numbers.
+    static constexpr std::uint64_t not_yet = 0;
+    static constexpr std::uint64_t has_opened = 1;
+    static constexpr std::uint64_t air_is_placed = 2; ///< A fill of air, from its second substep on.
+
     struct State {
         Vector offset{};         ///< The displacement of the `FluxSampler`'s lattice, in cells.
         double owed = 0;         ///< The part of a particle that a rate has yet to give.
         std::uint64_t tried = 0; ///< The points of the `RateSampler`'s sequence used so far.
-        /// 1 once the emitter has opened. For a fill of air it is 2 from the next substep on.
-        std::uint64_t opened = 0;
+        std::uint64_t opened = not_yet; ///< One of the three constants above.
         std::uint64_t wait = 0; ///< Substeps until a blocked inflow tries again.
     };
 
@@ -290,7 +296,7 @@ private:
             reaches_domain ? cell_of(ends.high - state.offset) - first + Int3{1, 1, 1} : Int3{};
         const double cells = static_cast<double>(size[0]) * size[1] * size[2];
         require_indexable(cells);
-        const bool opening = std::exchange(state.opened, 1) == 0;
+        const bool opening = std::exchange(state.opened, has_opened) == not_yet;
         return spawner_.add(backend,
                             FluxSampler<C>{posed, contacts, pattern_, state.offset, travel,
                                            inherited, first, size, opening ? level_set : nullptr,
@@ -346,8 +352,8 @@ private:
         for (std::size_t i = 0; i < states_.size(); ++i) {
             const Emitter& emitter = scene_->emitter[i];
             if (gives_air(emitter) && emitter.mode == EmitterMode::fill &&
-                share_on(emitter, span) > 0 && states_[i].opened == 0) {
-                states_[i].opened = 1;
+                share_on(emitter, span) > 0 && states_[i].opened == not_yet) {
+                states_[i].opened = has_opened;
                 open_outflows.push_back({emitters_.next(i), emitters_.next(i)});
             }
         }

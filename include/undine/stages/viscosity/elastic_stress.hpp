@@ -23,7 +23,7 @@
 #include <undine/geometry/cut_cells/walls.hpp>
 #include <undine/stages/liquid_fields.hpp>
 #include <undine/stages/viscosity/law_tables.hpp>
-#include <undine/stages/viscosity/velocity_gradient.hpp>
+#include <undine/stages/viscosity/wall_bond.hpp>
 
 namespace undine::detail {
 
@@ -66,6 +66,8 @@ template <class C> struct SplatStress {
 template <class C> struct PredictStress {
     using Real = RealOf<C>;
 
+    static constexpr double least_implicit = 0.75; ///< θ for stress that does not relax.
+
     ViscousLinks<C> links;
     MixtureView<Real> mixture;
     Laws laws;
@@ -73,7 +75,6 @@ template <class C> struct PredictStress {
     const Real* particles; ///< The total weight of those sums.
     double dt;
     double cell_size;
-    double least_implicit; ///< θ for stress that does not relax.
     MemoryCells<Real*> to;
 
     UNDINE_HD void operator()(const CellAt<C::brick_size>& cell) const {
@@ -101,7 +102,7 @@ template <class C> struct PredictStress {
             stiffness = modulus + size_of(stress);
             stress = deviator(convected(stress, step, modulus, 0.5));
             retained = retained_in(i, size_of(stress) / (std::numbers::sqrt2 * modulus)) / modulus;
-            implicit = mix(1.0, least_implicit, retained);
+            implicit = mix(1.0, double{least_implicit}, retained);
             // Faces beyond the surface have no mass, and would spring back in any step, however
             // short. A floor on the viscosity limits them to the speed of an elastic wave.
             const double density = mixture.mean(i, &MaterialData::density);
@@ -280,11 +281,6 @@ template <class C> class MaterialMemory {
 public:
     using Real = RealOf<C>;
 
-    /// A wall grips only the first cell, and without the step's whole damping the recoil of a ball
-    /// would tear it off. So only a scene in which nothing can stick gets less.
-    explicit MaterialMemory(const Scene& scene)
-        : least_implicit_(has_any_friction(scene) ? 0.75 : 0.75) {}
-
     /// Finds the elastic terms from the particles' stress and the substep's starting `velocity`.
     Elasticity<Real> predict(BackendOf<C>& backend, ScratchPool<C>& pool,
                              const WallDrag<C>& wall_drag, const ViscousDomain<C>& domain,
@@ -311,7 +307,6 @@ public:
                                        weights[0].data(),
                                        dt,
                                        cell_size,
-                                       least_implicit_,
                                        {cells_[0].data(), cells_[1].data(), cells_[2].data(),
                                         cells_[3].data(), cells_[4].data(), sums}});
         for_each_cell(backend, stage, domain.bricks(),
@@ -352,6 +347,23 @@ public:
         return {std::bit_cast<double>(found.largest_bits), found.limited, found.rollbacks};
     }
 
+    /// Returns `nudge`, which may be null, plus the moves of wall_bond.hpp.
+    Vec3<const Real*> bond(BackendOf<C>& backend, const WallView<C>& walls,
+                           const ViscousDomain<C>& domain, const FaceFields<C>& velocity,
+                           const FaceFields<C>& shift, double cells_per_speed,
+                           const Vec3<const Real*>& nudge, const ParticleStore<C>& particles) {
+        std::array<const Real*, 6> stress{};
+        for (int k = 0; k < 6; ++k) {
+            stress[k] = particles.find(memory_channel)->components[k].data();
+        }
+        nudge_.resize(particles.count());
+        backend.template for_particles<Real>(
+            stage, particles.bins(),
+            BondToWalls<C>{walls, domain.grip().view(), velocity.in(), shift.in(), cells_per_speed,
+                           particles.position().in(), stress, nudge, nudge_.out()});
+        return nudge_.in();
+    }
+
 private:
     static constexpr StageName stage = "memory";
 
@@ -364,7 +376,7 @@ private:
     Fields<C, 6> stress_;
     FaceFields<C> force_;
     Fields<C, 9> steps_; ///< The velocity's gradient times dt.
-    double least_implicit_;
+    Fields<C, 3> nudge_;
 };
 
 } // namespace undine::detail

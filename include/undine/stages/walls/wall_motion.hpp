@@ -45,6 +45,9 @@ template <class C> struct ClosedFaces {
 
     /// The collider that closes a face: the first that the liquid beside it would meet.
     [[nodiscard]] UNDINE_HD UNDINE_NOINLINE int closing_shape(const Cell& cell, int axis) const {
+        if (const int lone = walls.solids.lone_shape(cell.point(axis), 1.3); lone >= 0) {
+            return lone;
+        }
         const int below = cell.beside(axis, 0);
         const bool from_below = volume[below] > volume[cell.index];
         if (const WallCell* wet = walls.find(from_below ? below : cell.index);
@@ -89,6 +92,7 @@ template <class C> struct RasterizeWallVelocity {
     const RealOf<C>* volume;
     Vec3<const RealOf<C>*> flow;
     Vec3<RealOf<C>*> velocity;
+    Vec3<RealOf<C>*> withheld; ///< The wall's true velocity, less `velocity`. May be null.
 
     UNDINE_HD void operator()(const Cell& cell) const {
         const WallCell& wall = *walls.find(cell.index);
@@ -99,7 +103,7 @@ template <class C> struct RasterizeWallVelocity {
         }
         const ClosedFaces<C> closed{walls, volume, contacts.still_count};
         const int nearest = walls.solids.nearest_shape(cell.point());
-        const Vector own = velocity_at(cell, nearest);
+        const Velocities own = velocity_at(cell, nearest);
         for (int axis = 0; axis < 3; ++axis) {
             const SharedFace shared = closed.shared(cell, axis, wall.aperture[axis]);
             int shape = shared.moving;
@@ -108,33 +112,62 @@ template <class C> struct RasterizeWallVelocity {
                             ? closed.closing_shape(cell, axis)
                             : nearest;
             }
-            const double speed = (shared.moving >= 0 ? shared.moving_share : 1) *
-                                 (shape == nearest ? own[axis] : velocity_at(cell, shape)[axis]);
-            velocity[axis][cell.index] = static_cast<RealOf<C>>(
-                speed != 0 ? speed * closed.collider_share(cell, axis, wall.aperture[axis]) : 0);
+            const auto [given, whole] = shape == nearest ? own : velocity_at(cell, shape);
+            if (given[axis] == 0 && whole[axis] == 0) {
+                continue;
+            }
+            const double share = (shared.moving >= 0 ? shared.moving_share : 1) *
+                                 closed.collider_share(cell, axis, wall.aperture[axis]);
+            velocity[axis][cell.index] = static_cast<RealOf<C>>(share * given[axis]);
+            if (withheld[0] != nullptr) {
+                withheld[axis][cell.index] = static_cast<RealOf<C>>(share * (whole[axis] - given[axis]));
+            }
         }
     }
 
+    struct Velocities {
+        Vector given{}; ///< What the pressure solve is given.
+        Vector whole{};
+    };
+
     /// The wall velocity for a cell's three low faces. In a rigid motion no component varies along
     /// its own axis, so the value at the centre serves each face.
-    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Vector velocity_at(const Cell& cell, int shape) const {
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Velocities velocity_at(const Cell& cell, int shape) const {
         const Vector whole = contacts.velocity_of(shape, cell.point());
         const Solids own = walls.solids.part(shape, 1);
-        if (dot(whole, whole) == 0 || has_backed_face(cell)) {
-            return whole;
+        if (dot(whole, whole) == 0 || has_backed_face(cell) || is_dry(cell)) {
+            return {whole, whole};
         }
         const Nearby nearby = own.nearby(cell.point());
         if (nearby.distance > 2 ||
             own.distance(cell.point() - (nearby.distance + 1) * nearby.normal) < 0.02) {
-            return whole;
+            return {whole, whole};
         }
         // The pressure solve sees a thin wall with liquid on both sides as a staircase, whose steps
         // would act as paddles if they slid along the wall. So they slide only as fast as the
-        // liquid does.
-        const Vector& normal = nearby.normal;
-        const Vector sliding = whole - dot(whole, normal) * normal;
-        const double followed = dot(flow_about(cell), sliding) / max(dot(sliding, sliding), 1e-30);
-        return whole - (1 - clamp(followed, 0.0, 1.0)) * sliding;
+        // liquid does. At an edge, each face takes the normal of the wall that it stands for.
+        const Vector flow_here = flow_about(cell);
+        Vector result{};
+        for (int axis = 0; axis < 3; ++axis) {
+            Hit hit;
+            if (walls.find(cell.index)->aperture[axis] < 1) {
+                hit = own.first_hit(cell.point(axis) - along(axis, 1.0),
+                                    cell.point(axis) + along(axis, 1.0));
+            }
+            const Vector normal = hit.found() && hit.along > 0 ? hit.normal : nearby.normal;
+            const Vector sliding = whole - dot(whole, normal) * normal;
+            const double followed = dot(flow_here, sliding) / max(dot(sliding, sliding), 1e-30);
+            result[axis] = whole[axis] - (1 - clamp(followed, 0.0, 1.0)) * sliding[axis];
+        }
+        return {result, whole};
+    }
+
+    [[nodiscard]] UNDINE_HD bool is_dry(const Cell& cell) const {
+        RealOf<C> sum = volume[cell.index];
+        for (int axis = 0; axis < 3; ++axis) {
+            sum += volume[cell.beside(axis, 0)];
+        }
+        return sum == 0;
     }
 
     [[nodiscard]] UNDINE_HD bool has_backed_face(const Cell& cell) const {
@@ -167,20 +200,33 @@ public:
     /// Returns the wall velocity on faces, in m/s, or null if no collider moves.
     Vec3<const RealOf<C>*> rasterize(BackendOf<C>& backend, const Walls<C>& walls,
                                      const Contacts& contacts, const LiquidFields<C>& liquid) {
+        withheld_.resize(contacts.movers != nullptr && walls.has_thin_wall() ? liquid.volume.size() : 0);
         if (contacts.movers == nullptr) {
             return {};
         }
         velocity_.resize(liquid.volume.size());
         backend.template for_cells<RealOf<C>>("walls", walls.view().bricks,
                                               ClearCells<RealOf<C>, 3>{velocity_.out()});
+        Vec3<RealOf<C>*> withheld{};
+        if (walls.has_thin_wall()) {
+            withheld = withheld_.out();
+            backend.template for_cells<RealOf<C>>("walls", walls.view().bricks,
+                                                  ClearCells<RealOf<C>, 3>{withheld});
+        }
         for_each_cell(backend, "walls", walls.near_bricks(),
                       RasterizeWallVelocity<C>{walls.view(), contacts, liquid.volume.data(),
-                                               liquid.transferred.in(), velocity_.out()});
+                                               liquid.transferred.in(), velocity_.out(), withheld});
         return velocity_.in();
+    }
+
+    /// The sliding of thin walls that the last `rasterize` left out, or null if it can have none.
+    [[nodiscard]] Vec3<const RealOf<C>*> withheld() const {
+        return withheld_[0].size() > 0 ? withheld_.in() : Vec3<const RealOf<C>*>{};
     }
 
 private:
     FaceFields<C> velocity_;
+    FaceFields<C> withheld_;
 };
 
 } // namespace undine::detail

@@ -1,0 +1,80 @@
+// Keeps elastic liquid that is in tension on a no-slip wall.
+//
+// The wall holds the grid's velocity only at the wall itself, so every particle beside it drifts
+// away as the liquid stretches. The cells at the rim of the contact then empty one after another,
+// and the liquid peels off with little resistance. So a particle within half a cell of such a wall
+// loses its move along the wall's normal n,
+//
+//   δx = −n max(n · ((u − u_wall) dt / Δx + shift), 0),
+//
+// if its elastic stress pulls on the wall: n · τ n > 0. Lengths are in cells.
+#pragma once
+
+#include <undine/stages/viscosity/velocity_gradient.hpp>
+
+namespace undine::detail {
+
+template <class C> struct BondToWalls {
+    using Real = RealOf<C>;
+
+    WallView<C> walls;
+    GripFields<const Real*> grip;
+    Vec3<const Real*> velocity;
+    Vec3<const Real*> shift;
+    double cells_per_speed;
+    Vec3<const Real*> position;
+    std::array<const Real*, 6> stress;
+    Vec3<const Real*> other_nudge; ///< May be null.
+    Vec3<Real*> nudge;
+
+    template <class Particles> UNDINE_HD void operator()(const Particles& particles) const {
+        for (std::size_t i = particles.index(); i < particles.index() + particles.count(); ++i) {
+            const Vector other = other_nudge[0] != nullptr ? vector_at(other_nudge, i) : Vector{};
+            const Vector at = vector_at(position, i);
+            const int cell = walls.bricks.locate(particles.brick(), cell_of(at));
+            const bool is_near = min(grip.gap[0][cell], min(grip.gap[1][cell], grip.gap[2][cell])) < 1;
+            set_vector(nudge, i, is_near ? other + held_back(particles.brick(), cell, i) : other);
+        }
+    }
+
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Vector held_back(int brick, int cell,
+                                                             std::size_t i) const {
+        const Vector at = vector_at(position, i);
+        const auto [distance, normal] = nearest_wall(brick, cell, at);
+        double tension = 0;
+        for (int k = 0; k < 9; ++k) {
+            tension += normal[k / 3] * stress[component_of(k / 3, k % 3)][i] * normal[k % 3];
+        }
+        if (distance > 0.6 || !(tension > 0)) {
+            return {};
+        }
+        double away = 0;
+        for (int axis = 0; axis < 3; ++axis) {
+            const auto sample = [&](const Real* field) {
+                return walls.mean_about(brick, at, axis, field, [](int) { return true; }, 0);
+            };
+            away += normal[axis] * (cells_per_speed * (sample(velocity[axis]) - grip.wall[axis][cell]) +
+                                    sample(shift[axis]));
+        }
+        return -max(away, 0.0) * normal;
+    }
+
+    [[nodiscard]] UNDINE_HD Nearby nearest_wall(int brick, int cell, const Vector& at) const {
+        Nearby nearest;
+        if (const WallCell* wall = walls.find(cell); wall != nullptr && wall->clearance < 1.5F) {
+            nearest = walls.solids.nearby(convert<double>(walls.bricks.first_cell(brick)) + at);
+        }
+        const auto& limits = walls.limits(brick);
+        for (int side = 0; side < 6; ++side) {
+            const int axis = side / 2;
+            const double distance = side % 2 == 0 ? at[axis] - limits.wall_low[axis]
+                                                  : limits.wall_high[axis] - at[axis];
+            nearest = distance < nearest.distance
+                          ? Nearby{distance, along(axis, 1.0 - 2 * (side % 2))}
+                          : nearest;
+        }
+        return nearest;
+    }
+};
+
+} // namespace undine::detail
