@@ -184,6 +184,26 @@ inline Scene parity_air(bool thick) {
     return scene;
 }
 
+/// A sinking lid seals in a pool, a tap and their air. A sheet slides through the pool.
+inline Scene parity_sealed_air() {
+    Scene scene;
+    scene.time = {120, 3};
+    scene.domain.max = {0.12, 0.08, 0.16};
+    scene.domain.voxels_per_meter = 100;
+    scene.emitter.assign(2, {});
+    scene.emitter[0].box = Box{{0, 0, 0}, {0.12, 0.08, 0.053}};
+    scene.emitter[1].box = Box{{0.0213, 0.0217, 0.0831}, {0.0513, 0.0517, 0.1031}};
+    scene.emitter[1].mode = EmitterMode::inflow;
+    scene.emitter[1].velocity = Vector{0, 0, -0.7};
+    scene.collider.assign(2, {});
+    scene.collider[0].sheet = Sheet{{0.0733, 0.0213, 0.0117}, {0.007, 0.04, 0}, {0.01, 0, 0.06}};
+    scene.collider[1].box = Box{{-0.01, -0.01, 0.1333}, {0.13, 0.09, 0.17}};
+    for (Collider& collider : scene.collider) {
+        collider.keyframes = {{0, {}, {}, Vector{}, {}}, {1, {}, {}, Vector{0, 0, -0.1}, {}}};
+    }
+    return scene;
+}
+
 /// Between them they run every viscous stage that `parity_shot` does not.
 inline constexpr std::array thick_parity_modes{
     ViscosityMode::pro_strain_rate, ViscosityMode::stokes, ViscosityMode::weighted_implicit,

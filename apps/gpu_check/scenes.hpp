@@ -39,6 +39,7 @@ inline std::vector<NamedScene> parity_scenes() {
                                    {"piston", parity_piston()},
                                    {"air", parity_air(false)},
                                    {"air_in_honey", parity_air(true)},
+                                   {"sealed_air", parity_sealed_air()},
                                    {"retries", retried},
                                    {"host_trip", exact},
                                    {"large", large}};

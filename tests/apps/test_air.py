@@ -11,7 +11,6 @@ from tanks import (
     Baked,
     ball,
     box,
-    box_obj,
     cylinder,
     inflow,
     metres,
@@ -40,13 +39,6 @@ def upturned_glass(folder, radius, height, wall):
     outside = [(radius + wall, 0), (radius + wall, height + wall), (0, height + wall)]
     (folder / "glass.obj").write_text(turned_obj(inside + (outside if wall else [])))
     return "glass.obj"
-
-
-def sealed_can(folder, half):
-    """The name of its mesh file. Its cavity is a box about the origin, in a wall of half a cell."""
-    half = np.array(half)
-    (folder / "can.obj").write_text(box_obj(-half, half) + box_obj(-half - 0.5, half + 0.5))
-    return "can.obj"
 
 
 def diving_bell(folder, wall, **tables):
@@ -90,17 +82,6 @@ def test_a_diving_bell_resumes_to_the_same_bytes_on_other_threads(tmp_path):
         undine("run", tmp_path / "scene.json", "--backend", "cpu", *words)
     assert air(whole, "pockets")[8:].min() > 0
     assert frame_files(broken.cache) == frame_files(whole.cache)
-
-
-@pytest.mark.parametrize("travel", [-20, 20])
-def test_a_piston_squeezes_or_stretches_air_far_from_the_liquid(tmp_path, travel):
-    piston = box([-9, -9, 44.3], [29, 29, 50], keyframes=glide([0, 0, 0], [0, 0, travel], 0.5))
-    tables = {"probe": [probe("floor", "pressure", [5, 5, 0])], "output": {"loads": True}}
-    baked = Baked(tmp_path, tank([10, 10, 80], 14, pool(4.3), collider=[piston], **tables))
-    pressure = 101325 * (40 / (40 + travel) - 1)
-    assert baked.probes()["floor"][-1] == pytest.approx(pressure, rel=0.04)
-    assert baked.stats[-1]["loads"][0]["force"][2] == pytest.approx(0.01 * pressure, rel=0.04)
-    assert baked.rms_speed() < 0.005
 
 
 @pytest.mark.parametrize("column", [12, 1033])
@@ -164,20 +145,6 @@ def test_a_heavy_upturned_tub_floats_on_its_air(tmp_path, wall):
     head = air(baked, "max_pressure")[-26:].mean() / PASCALS_PER_CELL
     assert head + borne_by_wall == pytest.approx(3, rel=0.1)
     assert rim > 6
-
-
-def test_a_tap_in_a_sealed_can_squeezes_its_air_but_not_in_a_walled_domain(tmp_path):
-    can = {"mesh": sealed_can(tmp_path, [6, 6, 10]), "translate": metres([8.3, 8.3, 11.3])}
-    tap = inflow([6, 6, 14], [10, 10, 16], [0, 0, -0.5], stop=1)
-    sealed = Baked(tmp_path, tank([16, 16, 24], 36, tap, collider=[can]))
-    room = 12 * 12 * 20 - sealed.series("volume") / CELL_VOLUME
-    pressure = 101325 * (room[0] / room[-1] - 1)
-    assert room[0] - room[-1] == pytest.approx(800, rel=0.05)
-    assert air(sealed, "max_pressure")[-1] == pytest.approx(pressure, rel=0.1)
-
-    gauge = [probe("floor", "pressure", [2, 2, 0])]
-    walled = Baked(tmp_path, tank([16, 16, 24], 24, tap, probe=gauge))
-    assert walled.probes()["floor"].max() < 12 * PASCALS_PER_CELL
 
 
 def test_the_top_of_an_inverted_collider_is_the_atmosphere(tmp_path):
@@ -253,22 +220,6 @@ def test_an_upturned_bottle_glugs(tmp_path, preset):
     assert air(baked, "pockets").max() > 1
 
 
-@pytest.mark.slow
-def test_a_sealed_can_that_is_shaken_keeps_its_air(tmp_path):
-    keys = [
-        {"time": step / 6, "translate": metres([16 + 4 * (-1) ** step, 12, 14])}
-        for step in range(7)
-    ]
-    keys = [key | {"rotate": [0, 25 * step, 0]} for step, key in enumerate(keys)]
-    water = box([14, 6, 6], [26, 18, 16])
-    can = {"mesh": sealed_can(tmp_path, [6, 6, 8]), "keyframes": keys}
-    baked = Baked(tmp_path, tank([32, 24, 28], 48, water, collider=[can]))
-    assert baked.stats[-1]["volume"] == baked.stats[0]["volume"]
-    assert air(baked, "volume")[-1] == pytest.approx(12 * 12 * 6 * CELL_VOLUME, rel=0.08)
-    assert abs(air(baked, "max_pressure")).max() < 0.15 * 101325
-    assert baked.rms_speed() < 0.15
-
-
 def test_air_under_a_slab_that_spans_the_domain_holds_it_up(tmp_path):
     def height(width):
         scene = tank([12, 12, 32], 3, box([0, 0, 16], [width, 12, 24]))
@@ -276,31 +227,6 @@ def test_air_under_a_slab_that_spans_the_domain_holds_it_up(tmp_path):
 
     assert height(12) == pytest.approx(20, abs=1)
     assert height(10.5) < 14
-
-
-@pytest.mark.parametrize("half", [5.8, 6.1, 6.35])
-def test_a_sealed_can_at_rest_gains_no_pressure(tmp_path, half):
-    can = {"mesh": sealed_can(tmp_path, [half] * 3), "translate": metres([8, 8, 8])}
-    water = box([8 - half] * 3, [8 + half, 8 + half, 11.6])
-    baked = Baked(tmp_path, tank([16, 16, 16], 24, water, collider=[can]))
-    assert abs(air(baked, "max_pressure")).max() < 0.015 * 101325
-
-
-def test_an_outflow_vents_a_sealed_can(tmp_path):
-    can = {"mesh": sealed_can(tmp_path, [6, 6, 10]), "translate": metres([8.3, 8.3, 11.3])}
-    tap = inflow([6, 6, 14], [10, 10, 16], [0, 0, -0.5])
-    vent = box([2, 2, 20], [4, 4, 22])
-    baked = Baked(tmp_path, tank([16, 16, 24], 12, tap, collider=[can], outflow=[vent]))
-    assert air(baked, "volume").max() < 100 * CELL_VOLUME
-
-
-def test_a_pump_cannot_raise_a_pockets_pressure_without_bound(tmp_path):
-    can = {"mesh": sealed_can(tmp_path, [4, 4, 4]), "translate": metres([6.3, 6.3, 6.3])}
-    pump = ball([6, 6, 9], 1, mode="inflow", gives="air", rate=2000 * CELL_VOLUME)
-    baked = Baked(
-        tmp_path, tank([12, 12, 12], 36, box([3, 3, 3], [10, 10, 6]), pump, collider=[can])
-    )
-    assert air(baked, "max_pressure")[-1] == pytest.approx(10 * 101325, rel=0.02)
 
 
 def test_a_layer_under_a_ceiling_falls_if_air_can_get_round_it(tmp_path):

@@ -179,3 +179,8 @@ def test_a_bubble_too_small_for_the_grid_rises_as_whitewater(tmp_path, start):
     frames = whitewater(baked)
     assert len(frames[2]) > 10
     assert 5 < frames[2]["z"].mean() / CELL < frames[-1]["z"].mean() / CELL - 1
+
+
+def test_a_scene_with_only_air_is_warned_of(tmp_path):
+    baked = Baked(tmp_path, tank([8, 8, 8], 1, ball([4, 4, 4], 3, gives="air")))
+    assert baked.events() == {"no_liquid"}

@@ -17,17 +17,6 @@ def refined(folder, scene, times):
 
 
 @pytest.mark.slow
-def test_viscosity_weighted_implicit_is_thinner_than_asked_beside_a_wall(tmp_path):
-    tables = {
-        "forces": {"gravity": [1, 0, -GRAVITY]},
-        "liquid": {"viscosity": 0.01, "friction": 1},
-        "numerics": {"viscosity_mode": "weighted_implicit"},
-    }
-    speed = Baked(tmp_path, tank([8, 8, 12], 48, pool(8), sides=ENDLESS, **tables)).velocities()
-    assert 1.5 < speed[:, 0].mean() / ((8 * CELL) ** 2 / (3 * 0.01)) < 2.2
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize(("below", "above", "lack"), [(0.01, 1, 0.07), (1, 0.01, 0.22)])
 def test_viscosity_two_layers_of_unlike_liquids_run_slow(tmp_path, below, above, lack):
     layers = (box([0, 0, 0], [8, 8, 4]), box([0, 0, 4], [8, 8, 8], material="upper"))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from tanks import WEIGHTLESS, Baked, box, inflow, tank
+from tanks import CELL, WEIGHTLESS, Baked, box, inflow, pool, tank
 
 from tests.manual_tables import manual_table
 
@@ -48,3 +48,17 @@ def test_the_liquid_in_an_inflow_is_held_at_its_velocity(tmp_path, viscosity):
     tap = inflow([5, 5, 18], [11, 11, 22], [0, 0, -0.1])
     baked = Baked(tmp_path, tank([16, 16, 24], 4, tap, liquid={"viscosity": viscosity}))
     assert baked.velocities()[baked.positions()[:, 2] > 18.5, 2] == pytest.approx(-0.1, rel=0.01)
+
+
+@pytest.mark.slow
+def test_weighted_implicit_damps_a_film_at_the_rate_of_its_wavelength(tmp_path):
+    """A film 8 cells deep is a quarter of the default wavelength. It settles at g / (nu k^2)."""
+    tables = {
+        "forces": {"gravity": [1, 0, -9.81]},
+        "liquid": {"viscosity": 0.01, "friction": 1},
+        "numerics": {"viscosity_mode": "weighted_implicit"},
+    }
+    sides = {"x": "periodic", "y": "periodic"}
+    baked = Baked(tmp_path, tank([8, 8, 12], 36, pool(8), sides=sides, **tables))
+    speed = baked.velocities()[baked.positions()[:, 2] > 2, 0].mean()
+    assert speed == pytest.approx(1 / (0.01 * (2 * np.pi / (32 * CELL)) ** 2), rel=0.05)

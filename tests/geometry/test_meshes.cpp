@@ -123,6 +123,38 @@ TEST_CASE("a mesh's field agrees with its triangles, down to a wall far thinner 
     CHECK(wrong == std::array<int, 4>{});
 }
 
+TEST_CASE("short paths by thin walls, gaps and spikes meet just the triangles that they cross",
+          "[mesh]") {
+    const double thickness = GENERATE(0.03, 0.2, 0.5, 0.9);
+    TriangleMesh mesh =
+        joined(ball_mesh({0, 0, 0}, 7, 40), ball_mesh({0, 0, 0}, 7 - thickness, 40));
+    mesh = joined(mesh, joined(box_mesh({-3, -3, -2}, {3, 3, -0.3}),
+                               box_mesh({-3, -3, 0}, {3, 3, thickness})));
+    Collider collider = of_mesh<Collider>(joined(mesh, box_mesh({1, 1, 1.1}, {1.1, 1.1, 4})));
+    collider.rotate = Vector{10, 20, 30};
+    collider.translate = cell * Vector{12, 12, 12};
+    const Posed posed(collider);
+    const Shape& shape = posed.cast.now()[0];
+    Random random(4);
+    std::array<int, 3> wrong{};
+    int hits = 0;
+    for (int trial = 0; trial < 40000; ++trial) {
+        const Vector from = random.vector(4.5, 19.5);
+        const Vector to = from + random.vector(-0.9, 0.9);
+        const bool truth = posed.exact[0].first_hit(from, to).found();
+        hits += truth ? 1 : 0;
+        wrong[0] += shape.first_hit(from, to).found() != truth ? 1 : 0;
+        wrong[1] += shape.is_hit(from, to) != truth ? 1 : 0;
+        const double distance = trial % 4 == 0 ? posed.exact[0].distance(from) : far_away;
+        wrong[2] += distance < 1 && ((shape.distance(from) < 0) != (distance < 0) ||
+                                     std::abs(shape.clearance(from)) > std::abs(distance) + 0.02)
+                        ? 1
+                        : 0;
+    }
+    CHECK(hits > 2000);
+    CHECK(wrong == std::array<int, 3>{});
+}
+
 TEST_CASE("a field's resolution and band set how close its quick answers are", "[mesh]") {
     const auto error = [](const DistanceFieldSettings& settings, double distance) {
         Collider collider = of_mesh<Collider>(ball_mesh({12, 12, 12}, 5, 64));

@@ -82,7 +82,7 @@ TEST_CASE("the emulated GPU agrees with the CPU on floating bodies", "[parity]")
 }
 
 TEST_CASE("the emulated GPU agrees with the CPU on air", "[parity]") {
-    check_parity<double>(parity_air(GENERATE(false, true)), false);
+    check_parity<double>(GENERATE(parity_air(false), parity_air(true), parity_sealed_air()), false);
 }
 
 TEMPLATE_TEST_CASE("it does so in both precisions, and in any order", "[parity][slow]", float,

@@ -137,7 +137,7 @@ TEMPLATE_TEST_CASE("a break after any substep changes no byte", "[state][repeata
         scene.numerics.substeps = 2;
     }
     SECTION("with air") {
-        scene = parity_air(GENERATE(false, true));
+        scene = GENERATE(parity_air(false), parity_air(true), parity_sealed_air());
         scene.time.frames = 5;
         scene.numerics.substeps = 2;
     }

@@ -261,10 +261,10 @@ TEST_CASE("random scenes are sound with their colliders afloat", "[random][slow]
 }
 
 TEMPLATE_TEST_CASE("every thread count gives the same bytes", "[repeatable]", float, double) {
-    Scene scene =
-        GENERATE(parity_scene(), parity_scene_with_options(), parity_shot(), parity_elastic(),
-                 parity_floating(false), parity_floating(true), parity_piston(), parity_air(false),
-                 parity_air(true), map(parity_thick, from_range(thick_parity_modes)));
+    Scene scene = GENERATE(parity_scene(), parity_scene_with_options(), parity_shot(),
+                           parity_elastic(), parity_floating(false), parity_floating(true),
+                           parity_piston(), parity_air(false), parity_air(true),
+                           parity_sealed_air(), map(parity_thick, from_range(thick_parity_modes)));
     scene.domain.voxels_per_meter = (scene.materials.empty() ? 2 : 1) / cell;
     const auto on_threads = [&](int threads) {
         const tbb::global_control allowed(tbb::global_control::max_allowed_parallelism, threads);

@@ -270,8 +270,7 @@ TEST_CASE("the halo check notices a missing brick", "[bricks]") {
     solver.fill_emitters();
     Grid<C> one_brick({1, 1, 1});
     Walls<C> walls({}, SolidBoundary::cut_cell, 0);
-    walls.update(one_brick.backend, one_brick.topology, std::array{0, 0}.data(), solver.contacts(),
-                 false);
+    walls.update(one_brick.backend, one_brick.topology, std::array{0, 0}.data(), solver.contacts());
     if (solver.topology().count() == 1) {
         CHECK_NOTHROW(require_covered(one_brick.backend, walls.view(), solver.particles()));
     } else {

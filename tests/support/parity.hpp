@@ -12,6 +12,7 @@ using undine::app::parity_floating;
 using undine::app::parity_piston;
 using undine::app::parity_scene;
 using undine::app::parity_scene_with_options;
+using undine::app::parity_sealed_air;
 using undine::app::parity_shot;
 using undine::app::parity_thick;
 using undine::app::thick_parity_modes;

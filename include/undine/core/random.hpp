@@ -22,6 +22,9 @@ public:
         return (static_cast<double>((bits_ >> (21 * which)) % range) + 0.5) / range;
     }
 
+    /// All of the key's bits, for use as a hash.
+    [[nodiscard]] UNDINE_HD constexpr std::uint64_t bits() const { return bits_; }
+
 private:
     /// The output function of SplitMix64 (Steele, Lea and Flood 2014).
     UNDINE_HD static constexpr std::uint64_t scramble(std::uint64_t x) {

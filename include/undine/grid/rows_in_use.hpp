@@ -50,7 +50,8 @@ template <int N> struct WidenRows {
             const int z = static_cast<int>(layer % N) + offset[2] + N;
             const int other =
                 N * around[27 * brick + around_slot({offset[0], offset[1], z / N - 1})] + z % N;
-            const std::uint64_t own = offset[0] == 0 ? rows[other] : ends[other][(1 - offset[0]) / 2];
+            const std::uint64_t own =
+                offset[0] == 0 ? rows[other] : ends[other][(1 - offset[0]) / 2];
             found |= offset[1] < 0 ? own >> (N - 1) : own << (1 + N * offset[1]);
         }
         widened[layer] = static_cast<std::uint32_t>((found | found >> 1U | found >> 2U) &

@@ -71,7 +71,8 @@ template <class C> struct PushPocketFaces {
 /// next sum over `pockets`.
 template <class C>
 const double* pressure_drop_of(BackendOf<C>& backend, StageName stage, PocketCoupling<C>& pockets,
-                        const PocketFaces<C>& faces, const Vec3<const RealOf<C>*>& velocity) {
+                               const PocketFaces<C>& faces,
+                               const Vec3<const RealOf<C>*>& velocity) {
     return pockets.sums(backend, stage,
                         PocketPressureDrop<C>{faces, velocity, pockets.compliance.data()});
 }

@@ -169,7 +169,8 @@ public:
         // A period that ends within a brick joins rows that `widened` takes to be far apart.
         const bool wraps_early = std::ranges::any_of(
             fine.period_cells(), [](int cells) { return cells % C::brick_size != 0; });
-        near_ = wraps_early ? fine.bricks() : rows.widened(backend, stage, fine.bricks(), near_rows_);
+        near_ =
+            wraps_early ? fine.bricks() : rows.widened(backend, stage, fine.bricks(), near_rows_);
         backend.template for_cells<Real>(stage, fine.bricks(),
                                          MarkExisting<C>{fine.bricks().links, exists_.data()});
     }

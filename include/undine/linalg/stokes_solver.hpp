@@ -247,11 +247,11 @@ public:
         }
         if (constrained() && pockets != nullptr) {
             const PocketFaces<C> faces{topology_->bricks(), constraint_.aperture};
-            backend.map(
-                stage, pockets->links.size(),
-                PushPocketFaces<C>{faces, pockets->links.data(), matrix_.view().inverse,
-                                   pressure_drop_of(backend, stage, *pockets, faces, x.velocity.in()),
-                                   factor, to.velocity.out()});
+            backend.map(stage, pockets->links.size(),
+                        PushPocketFaces<C>{
+                            faces, pockets->links.data(), matrix_.view().inverse,
+                            pressure_drop_of(backend, stage, *pockets, faces, x.velocity.in()),
+                            factor, to.velocity.out()});
         }
     }
 

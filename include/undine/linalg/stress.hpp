@@ -232,9 +232,10 @@ public:
         places_.resize_zeroed(all.count + 2);
         in_use_.resize(cell.size());
         census_.resize(1);
-        backend.template sum_cells<Real>(
-            stage, all, census_.data(),
-            detail::InvertRowNorms<Real>{view(), free, inverse_.out(), in_use_.data(), places_.data()});
+        backend.template sum_cells<Real>(stage, all, census_.data(),
+                                         detail::InvertRowNorms<Real>{view(), free, inverse_.out(),
+                                                                      in_use_.data(),
+                                                                      places_.data()});
         rows_.find(backend, stage, in_use_);
         list_.resize(backend.exclusive_scan(stage, places_.data(), places_.size()));
         backend.map(stage, all.count + 1, detail::ListFlagged{places_.data(), list_.data()});

@@ -60,12 +60,13 @@ public:
     }
 
     [[nodiscard]] Contacts contacts() const {
-        return {{posed_.now(), posed_.count(), grid_},
+        return {{posed_.now(), posed_.count(), grid_, 0, false, posed_.tree_now()},
                 posed_.next(),
                 posed_.movers(),
                 finishes_.data(),
                 posed_.still_count(),
-                posed_.moving() ? most_travel_ : 0};
+                posed_.moving() ? most_travel_ : 0,
+                posed_.tree_next()};
     }
 
     [[nodiscard]] const AnimatedObjects& objects() const { return posed_.objects(); }

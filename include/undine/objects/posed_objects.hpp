@@ -2,6 +2,7 @@
 // the substep, and the motion between the two.
 #pragma once
 
+#include <undine/geometry/shapes/shape_tree.hpp>
 #include <undine/objects/mesh_field.hpp>
 
 namespace undine::detail {
@@ -72,6 +73,11 @@ public:
     [[nodiscard]] const Shape* next() const {
         return moving_ ? next_.backend_shapes.data() : now();
     }
+    /// The hierarchies over those shapes. They are null if there are few.
+    [[nodiscard]] const ShapeNode* tree_now() const { return now_.tree.data(); }
+    [[nodiscard]] const ShapeNode* tree_next() const {
+        return (moving_ ? next_ : now_).tree.data();
+    }
     /// Null if nothing moves.
     [[nodiscard]] const ShapeMotion* movers() const {
         return moving_ ? backend_movers_.data() : nullptr;
@@ -94,6 +100,7 @@ private:
         std::vector<Shape> shapes;
         std::vector<std::shared_ptr<MeshField<Backend>>> fields; ///< Null for analytic shapes.
         Buffer<Shape, Backend> backend_shapes;
+        Buffer<ShapeNode, Backend> tree;
     };
 
     /// Poses every shape at `time`. A mesh that has not changed shares its distance field with
@@ -101,6 +108,7 @@ private:
     void pose(Backend& backend, PosedState& state, double time, const PosedState& other) {
         state.shapes.resize(object_of_.size());
         state.fields.resize(object_of_.size());
+        ++poses_;
         for (std::size_t object = 0; object < objects_.size(); ++object) {
             std::size_t index = first_shape_[object];
             for (PosedShape& posed : objects_[object]->shapes_at(time)) {
@@ -116,10 +124,13 @@ private:
                     posed.shape.mesh = field->view();
                 }
                 posed.shape.moved = movers_[index].moves;
+                const bool rests = &state == &next_ && !posed.shape.moved;
+                posed.shape.pose = rests ? now_.shapes[index].pose : poses_;
                 state.shapes[index++] = posed.shape;
             }
         }
         state.backend_shapes.upload(state.shapes);
+        state.tree.upload(build_shape_tree(state.shapes));
     }
 
     AnimatedObjects objects_;
@@ -131,6 +142,7 @@ private:
     PosedState now_;
     PosedState next_;
     bool moving_ = false;
+    std::uint32_t poses_ = 0; ///< How often the shapes have been posed.
     std::vector<ShapeMotion> movers_;
     Buffer<ShapeMotion, Backend> backend_movers_;
     std::vector<Buffer<Vector, Backend>> moved_vertices_;

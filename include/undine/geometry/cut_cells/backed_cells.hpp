@@ -137,8 +137,7 @@ public:
             std::swap(cells_, former_);
             cells_.resize(count);
             around_.resize(slots.size());
-            backend.map(stage, slots.size(),
-                        FindSlotsAround{slots.data(), around_.data()});
+            backend.map(stage, slots.size(), FindSlotsAround{slots.data(), around_.data()});
             backend.map(stage, count,
                         CarryBackedCells<C>{slots.data(), around_.data(), two_sided.cells,
                                             age_ < too_old ? former_.data() : nullptr,

@@ -27,7 +27,8 @@ struct WetMarks {
         if (!wall.anchored()) {
             return wet[0] != 0 ? solid : 0;
         }
-        return (wet[0] != 0 ? anchor_side : 0) | (wet[1] != 0 && wall.is_two_sided() ? hidden_side : 0);
+        return (wet[0] != 0 ? anchor_side : 0) |
+               (wet[1] != 0 && wall.is_two_sided() ? hidden_side : 0);
     }
 };
 
@@ -54,7 +55,8 @@ template <class C> struct MarkWetSides {
 
 /// Merges the wet marks of the 3³ cells about a cell, by the side of the walls that each is on.
 template <class C>
-UNDINE_HD WetSides wet_around(const WallSite<C>& site, const WallCell& wall, const std::uint8_t* marks) {
+UNDINE_HD WetSides wet_around(const WallSite<C>& site, const WallCell& wall,
+                              const std::uint8_t* marks) {
     Reach anchor_side = 0;
     Reach hidden_side = 0;
     site.for_neighbours([&](int slot, const Int3& offset) {
@@ -70,7 +72,8 @@ UNDINE_HD WetSides wet_around(const WallSite<C>& site, const WallCell& wall, con
 }
 
 /// Whether a wall's core cell has liquid beside it, but not inside it or on two opposite sides.
-template <class C> UNDINE_HD bool is_wet_on_one_side(const WallSite<C>& site, const std::uint8_t* marks) {
+template <class C>
+UNDINE_HD bool is_wet_on_one_side(const WallSite<C>& site, const std::uint8_t* marks) {
     const auto is_wet = [&](const Int3& offset) {
         return site.index_at(offset) >= 0 && marks[site.index_at(offset)] != 0;
     };
@@ -81,8 +84,8 @@ template <class C> UNDINE_HD bool is_wet_on_one_side(const WallSite<C>& site, co
     return most == 1;
 }
 
-/// Decides what a cell beside a thin wall stands for. `marks` have already been dilated by one cell,
-/// so liquid within two cells counts.
+/// Decides what a cell beside a thin wall stands for. `marks` have already been dilated by one
+/// cell, so liquid within two cells counts.
 template <class C>
 UNDINE_HD Backing choose_backing(const WallSite<C>& site, const WallCell& wall,
                                  const std::uint8_t* marks) {

@@ -43,7 +43,7 @@ struct WallCell {
     Vec3<float> open_share{1, 1, 1}; ///< The open share of each low face.
     /// The index of the anchor among 3³ points in the cell.
     std::uint8_t anchor = around_slot({0, 0, 0});
-    bool split = false; ///< Some of the cell is open, but hidden from the anchor.
+    bool split = false;   ///< Some of the cell is open, but hidden from the anchor.
     bool is_flat = false; ///< The cell was surveyed as a `Slab`.
     /// How much of each octant is open, out of `whole`: on the anchor's side, and hidden from it.
     std::array<std::array<std::uint8_t, 8>, 2> octants{
@@ -186,16 +186,18 @@ template <class Geometry>
 UNDINE_HD void measure_octants(const Geometry& solids, const Int3& cell, WallCell& wall) {
     constexpr double spacing = 0.25;
     const Vector anchor = anchor_point(solids, cell, wall.anchor);
-    const bool has_sheet = solids.has_sheet();
+    const bool has_sheet = solids.has_sheet_near(centre_of(cell));
     for (int octant = 0; octant < 8; ++octant) {
         std::array<double, 2> open{};
         double rim = 0;
-        if (const Vector middle = convert<double>(cell) + 0.5 * centre_of(cube_coordinates(octant, 2));
+        if (const Vector middle =
+                convert<double>(cell) + 0.5 * centre_of(cube_coordinates(octant, 2));
             length(solids.within_walls(middle, 0.25) - middle) == 0) {
             // Most octants are wholly on one side of every surface.
             constexpr double reach = 0.35;
             if (const double room = solids.clearance(middle); abs(room) > reach) {
-                const int side = room > 0 && wall.anchored() && solids.separates(anchor, middle) ? 1 : 0;
+                const int side =
+                    room > 0 && wall.anchored() && solids.separates(anchor, middle) ? 1 : 0;
                 wall.octants[side][octant] = room > 0 ? WallCell::whole : 0;
                 wall.octants[1 - side][octant] = 0;
                 continue;
@@ -234,8 +236,8 @@ UNDINE_HD void measure_octants(const Geometry& solids, const Int3& cell, WallCel
 }
 
 template <class Geometry>
-UNDINE_HD UNDINE_NOINLINE UNDINE_FLATTEN void survey_cut_cell(const Geometry& solids, const Int3& cell,
-                                               WallCell& wall) {
+UNDINE_HD UNDINE_NOINLINE UNDINE_FLATTEN void survey_cut_cell(const Geometry& solids,
+                                                              const Int3& cell, WallCell& wall) {
     wall.split = false;
     wall.anchor = choose_anchor(solids, cell);
     for (int axis = 0; axis < 3; ++axis) {
@@ -265,8 +267,10 @@ UNDINE_HD inline WallCell survey_cell(const Solids& solids, const Int3& cell, do
         if (flatness > 0 && slab.fit(centre_of(cell), flatness)) {
             survey_cut_cell(slab, cell, wall);
             const Vector anchor = anchor_point(solids, cell, wall.anchor);
+            Solids exact = solids;
+            exact.slack = 0;
             if (!wall.anchored() || slab.distance(anchor) > 2 * flatness ||
-                Solids{solids.shapes, solids.count, solids.grid}.distance(anchor) > least_gap) {
+                exact.distance(anchor) > least_gap) {
                 wall.is_flat = true;
                 return wall;
             }

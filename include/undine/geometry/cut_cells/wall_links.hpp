@@ -110,7 +110,8 @@ struct BlockLinks {
             return cell.is_flat || cell.clearance > 0.87F;
         };
         const bool is_spanned = is_plain(wall) && is_plain(below) && (wall.split || below.split);
-        const bool is_thick = !is_spanned && (wall.open_share[axis] < 1 || min<double>(room, wall.clearance) < 0);
+        const bool is_thick =
+            !is_spanned && (wall.open_share[axis] < 1 || min<double>(room, wall.clearance) < 0);
         for (int corner = 0; corner < 4 && cut && is_thick; ++corner) {
             const Vector via = solids.within_walls(
                 face_corner(site.global(), axis, corner, anchor_spread), contact_gap);
@@ -229,16 +230,17 @@ struct MeasureCapacity {
             const WallCell* other = site.at(offset);
             if (other == nullptr) {
                 for (std::uint16_t& share : shares[slot]) {
- share = WallCell::whole;
- }
+                    share = WallCell::whole;
+                }
             } else if (!is_backing || other->is_backed()) {
                 const auto reaches = [&](int side) {
                     return static_cast<std::uint16_t>(other->reach[side] >> (26 - slot) & 1U);
                 };
                 const std::array<std::uint16_t, 2> counts{reaches(0), reaches(1)};
                 for (int octant = 0; octant < 8; ++octant) {
-                    shares[slot][octant] = static_cast<std::uint16_t>(
-                        counts[0] * other->octants[0][octant] + counts[1] * other->octants[1][octant]);
+                    shares[slot][octant] =
+                        static_cast<std::uint16_t>(counts[0] * other->octants[0][octant] +
+                                                   counts[1] * other->octants[1][octant]);
                 }
             }
         });
@@ -272,7 +274,8 @@ struct MeasureCapacity {
                               return shares[cube_index({(x + 1) / 2, y / 2, z / 2}, 3)]
                                            [cube_index({(x + 1) % 2, y % 2, z % 2}, 2)] *
                                      (1.0 / WallCell::whole);
-                          }), weight, height);
+                          }),
+                          weight, height);
         }
         wall.capacity_share = static_cast<float>(reachable.total / max(all.total, 1e-9));
         wall.rise = static_cast<float>(reachable.mean() - all.mean());

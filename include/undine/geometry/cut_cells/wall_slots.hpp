@@ -20,7 +20,8 @@ template <class C> struct FindSlotsAbout {
 
     UNDINE_HD void operator()(std::size_t i) const {
         for (int k = 0; k < 27; ++k) {
-            slots[i].about[k] = walls.brick_walls[walls.bricks.around[27 * slots[i].brick + k]].slot;
+            slots[i].about[k] =
+                walls.brick_walls[walls.bricks.around[27 * slots[i].brick + k]].slot;
         }
     }
 };

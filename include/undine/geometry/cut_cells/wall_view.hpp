@@ -15,6 +15,7 @@ template <class Real> struct BrickWalls {
     int slot = -1;       ///< The slot of its `WallCell`s, or -1 if it is far from every collider.
     int masks_nodes = 0; ///< Nonzero if a stencil that starts here could cross a wall.
     bool near_moving_collider = false; ///< A collider that can move is within `wall_band` of it.
+    std::uint64_t poses = 0;           ///< A hash of the poses of all such colliders.
 };
 
 /// Which corners of a stencil lie within `reach` of the point's `cell`.
@@ -200,7 +201,8 @@ private:
 
     /// Whether the empty balls about the two ends of a path cover it. `travel` is its length, plus
     /// the gap that particles keep.
-    [[nodiscard]] UNDINE_HD bool is_clear(const Vector& from, const Vector& to, double travel) const {
+    [[nodiscard]] UNDINE_HD bool is_clear(const Vector& from, const Vector& to,
+                                          double travel) const {
         const double before = solids.clearance(from);
         if (before >= travel || before <= 0) {
             return before > 0;

@@ -6,6 +6,7 @@
 // a collider also get a `WallCell` for each cell.
 #pragma once
 
+#include <undine/core/random.hpp>
 #include <undine/geometry/cut_cells/backed_cells.hpp>
 #include <undine/geometry/cut_cells/solid_boundary.hpp>
 
@@ -24,12 +25,17 @@ template <class C> struct SurveyBricks {
         constexpr double half_diagonal = 1.7321 * half;
         const Int3 first = bricks.first_cell(static_cast<int>(i));
         const Vector centre = convert<double>(first) + Vector{half, half, half};
-        const double from_movers =
-            solids.part(still_count, solids.count - still_count).clearance(centre) - half_diagonal;
-        const double clearance =
-            min(solids.part(0, still_count).clearance(centre) - half_diagonal, from_movers);
-        walls[i] = {limits_of<RealOf<C>>(solids.grid, first), static_cast<RealOf<C>>(clearance)};
-        walls[i].near_moving_collider = from_movers < wall_band;
+        const Solids movers = solids.part(still_count, solids.count - still_count);
+        walls[i] = {limits_of<RealOf<C>>(solids.grid, first),
+                    static_cast<RealOf<C>>(solids.clearance(centre) - half_diagonal)};
+        constexpr double reach = half_diagonal + wall_band;
+        movers.for_shapes([&](const Bounds& box) { return box.gap_to(centre) < reach + 1; },
+                          [&](int k) {
+                              if (movers.part(k, 1).clearance(centre) < reach) {
+                                  walls[i].near_moving_collider = true;
+                                  walls[i].poses += RandomKey(movers.shapes[k].pose).with(k).bits();
+                              }
+                          });
         is_near[i] = i > 0 && walls[i].clearance < wall_band ? 1 : 0;
     }
 };
@@ -42,7 +48,6 @@ template <class C> struct AssignSlots {
     const int* former_brick;
     const BrickWalls<RealOf<C>>* former_walls;
     const WallSlot* former_slots;
-    bool moved;
     BrickWalls<RealOf<C>>* walls;
     WallSlot* slots;
     std::uint32_t* near_bricks;
@@ -56,8 +61,7 @@ template <class C> struct AssignSlots {
             slot.present |= bricks.around[27 * i + k] != 0 ? Reach{1} << k : 0;
         }
         slot.former = former_brick[i] != 0 ? former_walls[former_brick[i]].slot : -1;
-        if (moved && (walls[i].near_moving_collider ||
-                      (slot.former >= 0 && former_walls[former_brick[i]].near_moving_collider))) {
+        if (slot.former >= 0 && walls[i].poses != former_walls[former_brick[i]].poses) {
             slot.former = -1;
         }
         slot.stale = slot.former < 0 || former_slots[slot.former].present != slot.present;
@@ -172,10 +176,10 @@ public:
     Walls(const Vector& up, SolidBoundary boundary, double flatness)
         : up_(up), boundary_(boundary), flatness_(flatness) {}
 
-    /// Call this after a change of topology, with `moved` set if the colliders have changed too.
-    /// Only bricks that are new, or near a collider that moves, are surveyed.
+    /// Call this after a change of the topology or of the colliders.
+    /// Only bricks that are new, or near a collider that has moved, are surveyed.
     void update(BackendOf<C>& backend, const Topology<C>& topology, const int* former_brick,
-                const Contacts& colliders, bool moved) {
+                const Contacts& colliders) {
         solids_ = colliders.before;
         solids_.slack = flatness_ / 2;
         const std::size_t count = topology.count() + 1;
@@ -187,7 +191,7 @@ public:
                     SurveyBricks<C>{bricks_, solids(), colliders.still_count, now_.bricks.data(),
                                     slot_of_brick_.data()});
         if (solids_.count > 0) {
-            update_cells(backend, former_brick, moved);
+            update_cells(backend, former_brick);
         }
         aperture_.resize(topology.field_size());
         capacity_.resize(topology.field_size());
@@ -254,7 +258,7 @@ private:
                     MarkNodeMasking<C>{now_.slots.data(), view().cells, now_.bricks.data(), any});
     }
 
-    void update_cells(BackendOf<C>& backend, const int* former_brick, bool moved) {
+    void update_cells(BackendOf<C>& backend, const int* former_brick) {
         backed_.invalidate();
         now_.slots.resize(
             backend.exclusive_scan(stage, slot_of_brick_.data(), slot_of_brick_.size()));
@@ -268,8 +272,8 @@ private:
 
         backend.map(stage, now_.bricks.size(),
                     AssignSlots<C>{bricks_, slot_of_brick_.data(), former_brick,
-                                   former_.bricks.data(), former_.slots.data(), moved,
-                                   now_.bricks.data(), now_.slots.data(), near_bricks_.data()});
+                                   former_.bricks.data(), former_.slots.data(), now_.bricks.data(),
+                                   now_.slots.data(), near_bricks_.data()});
         backend.map(stage, now_.slots.size(), FindSlotsAbout<C>{view(), now_.slots.data()});
         for_wall_cells(
             SurveyCells<C>{bricks_, solids(), flatness_, slots, former_.cells.data(), cells});

@@ -116,7 +116,8 @@ struct MeshView {
         /// A tighter lower bound, which rests on the node's estimated error and so is not
         /// guaranteed.
         [[nodiscard]] UNDINE_HD double likely_bound_at(const Vector& p) const {
-            return node->error < 1 ? abs(estimate_at(p).distance) - 1.5 * node->error - 0.01 : bound_at(p);
+            return node->error < 1 ? abs(estimate_at(p).distance) - 1.5 * node->error - 0.01
+                                   : bound_at(p);
         }
     };
 
@@ -184,15 +185,16 @@ struct MeshView {
         if (bound < 0.9 && leaf.node->error >= 1 && leaf.cube.half > 0.6) {
             return exact_nearby(p, leaf).distance;
         }
-        const double side = leaf.node->error < 1 ? leaf.estimate_at(p).distance : leaf.node->distance;
+        const double side =
+            leaf.node->error < 1 ? leaf.estimate_at(p).distance : leaf.node->distance;
         const double inner = (closed && side < 0 ? -1 : 1) * max(bound, 0.0);
         return leaf.cube.half > 2 && inner > 0 ? max(inner, distance_to_bounds(p)) : inner;
     }
 
     /// Returns, as `distance`, the share of the segment before it first meets a triangle, and that
     /// triangle's normal, which is not normalized.
-    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE UNDINE_FLATTEN Nearby first_crossing(const Vector& from,
-                                                                  const Vector& to) const {
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE UNDINE_FLATTEN Nearby
+    first_crossing(const Vector& from, const Vector& to) const {
         const Vector middle = 0.5 * (from + to);
         const Leaf leaf = leaf_at(middle);
         Nearby first;
@@ -253,10 +255,12 @@ private:
         Crossing result = Crossing::no;
         for (const Vector& end : {from, to}) {
             const Leaf half = leaf_at(0.5 * (end + middle));
-            if (half.node == nullptr || half.bound_at(0.5 * (end + middle)) < length(end - middle) / 2) {
-                const bool is_covered = half.node != nullptr && half.covers(end) && half.covers(middle);
+            if (half.node == nullptr ||
+                half.bound_at(0.5 * (end + middle)) < length(end - middle) / 2) {
+                const bool is_covered =
+                    half.node != nullptr && half.covers(end) && half.covers(middle);
                 const Crossing own = is_covered ? half.crossing(end, middle) : Crossing::unsure;
- result = own > result ? own : result;
+                result = own > result ? own : result;
             }
         }
         return result;
@@ -266,7 +270,8 @@ private:
         return tree.nodes != nullptr ? sqrt(tree.nodes[0].bounds.squared_distance(p)) : far_away;
     }
 
-    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Nearby exact_nearby(const Vector& p, const Leaf& leaf) const {
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Nearby exact_nearby(const Vector& p,
+                                                                const Leaf& leaf) const {
         const MeshPoint point = tree.nearest(p, leaf.node != nullptr ? leaf.node->triangle : 0);
         return signed_nearby(point, winding_at(p, length(point.offset), leaf));
     }

@@ -66,6 +66,17 @@ struct Bounds {
         return sum;
     }
 
+    /// The largest distance from `p` along any axis, which is negative inside the box.
+    [[nodiscard]] UNDINE_INLINE double gap_to(const Vector& p) const { return gap_to(p, p); }
+
+    /// The same from the box between two opposite corners.
+    [[nodiscard]] UNDINE_INLINE double gap_to(const Vector& a, const Vector& b) const {
+        const auto gap = [&](int axis) {
+            return max(low[axis] - max(a[axis], b[axis]), min(a[axis], b[axis]) - high[axis]);
+        };
+        return max(gap(0), max(gap(1), gap(2)));
+    }
+
     /// The slab test for a segment. `inverse` holds the reciprocals of the components of its step.
     [[nodiscard]] UNDINE_HD bool meets(const Vector& from, const Vector& inverse) const {
         constexpr double slack = 1e-7;
@@ -191,7 +202,8 @@ struct TriangleTree {
     }
 
     /// The nearest point of the mesh. The nearer the triangle `hint` is, the shorter the search.
-    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE UNDINE_FLATTEN MeshPoint nearest(const Vector& p, int hint = 0) const {
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE UNDINE_FLATTEN MeshPoint nearest(const Vector& p,
+                                                                             int hint = 0) const {
         MeshPoint best = nearest_on(hint, p);
         double limit = dot(best.offset, best.offset);
         std::array<std::uint32_t, max_depth>
@@ -271,8 +283,8 @@ struct TriangleTree {
     }
 
     /// How many more times the surface winds round `to` than round `from`.
-    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE UNDINE_FLATTEN int winding_gained(const Vector& from,
-                                                               const Vector& to) const {
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE UNDINE_FLATTEN int
+    winding_gained(const Vector& from, const Vector& to) const {
         int gained = 0;
         for_crossings(from, to, 0,
                       [&](int /*triangle*/, double /*share*/, int side) { gained += side; });

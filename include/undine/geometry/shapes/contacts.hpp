@@ -68,9 +68,10 @@ struct Contacts {
     const Finish* finishes = nullptr;
     int still_count = 0;    ///< The number of leading shapes that never move.
     double most_travel = 0; ///< The most cells that any collider near the liquid moves.
+    const ShapeNode* tree_after = nullptr;
 
     [[nodiscard]] UNDINE_HD Solids after() const {
-        return {shapes_after, before.count, before.grid};
+        return {shapes_after, before.count, before.grid, 0, false, tree_after};
     }
 
     /// The velocity of a shape's surface near `p`, in m/s.
@@ -89,25 +90,31 @@ struct Contacts {
         const int rounds = before.count - still_count > 1 ? 2 : 1;
         bool touched = false;
         bool near_mover = false;
-        for (int round = 0; round < rounds; ++round) {
-            for (int shape = still_count; shape < before.count; ++shape) {
-                const double room = movers[shape].moves
-                                        ? before.part(shape, 1).clearance(from) - contact_gap
-                                        : far_away;
-                if (room > length(goal.position - from) + most_travel) {
-                    continue;
-                }
-                near_mover = true;
-                if (may_touch(shape, room, from, goal.position)) {
-                    const Vector start = before.wrapped(from);
-                    goal = slide(
-                        after().part(shape, 1),
-                        from + (movers[shape].carried(before.shapes[shape], start) - start), goal);
-                    touched = true;
-                }
-            }
+        const Solids moving = before.part(still_count, before.count - still_count);
+        const auto reach = [&] { return length(goal.position - from) + most_travel + contact_gap; };
+        for (int round = 0; round < rounds && (round == 0 || touched); ++round) {
+            moving.for_shapes(
+                [&](const Bounds& box) { return box.gap_to(from) <= reach(); },
+                [&](int i) {
+                    const int shape = still_count + i;
+                    const double room =
+                        movers[shape].moves ? before.part(shape, 1).clearance(from) : far_away;
+                    if (room > reach()) {
+                        return;
+                    }
+                    near_mover = true;
+                    if (may_touch(shape, room - contact_gap, from, goal.position)) {
+                        const Vector start = before.wrapped(from);
+                        goal = slide(
+                            after().part(shape, 1),
+                            from + (movers[shape].carried(before.shapes[shape], start) - start),
+                            goal);
+                        touched = true;
+                    }
+                });
         }
-        const Solids still{shapes_after, before.count, before.grid, 0, true};
+        Solids still = after();
+        still.still_only = true;
         // `may_touch` is wrong about a shape that swells, or that comes across a periodic seam.
         if (!touched && still.clearance(from) > length(goal.position - from) + contact_gap &&
             (!near_mover || after().clearance(goal.position) > 0)) {
@@ -182,9 +189,13 @@ private:
 
     [[nodiscard]] UNDINE_HD bool crosses_mover(const Vector& from, const Vector& to) const {
         bool crosses = false;
-        for (int shape = still_count; shape < before.count && !crosses; ++shape) {
-            crosses = movers[shape].moves && after().part(shape, 1).separates(from, to);
-        }
+        const Solids moving = after().part(still_count, before.count - still_count);
+        moving.for_shapes(
+            [&](const Bounds& box) { return !crosses && box.gap_to(from, to) < contact_gap; },
+            [&](int i) {
+                crosses = crosses ||
+                          (movers[still_count + i].moves && moving.part(i, 1).separates(from, to));
+            });
         return crosses;
     }
 

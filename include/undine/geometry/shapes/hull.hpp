@@ -65,12 +65,14 @@ private:
 UNDINE_HD inline bool is_in_dry_hull(const Solids& solids, const Shape& fill, const Vector& up,
                                      const Vector& p) {
     bool dry = false;
-    for (int i = 0; i < solids.count && !dry && dot(up, up) > 0; ++i) {
-        const Shape& shape = solids.shapes[i];
-        // The other primitives are convex.
-        dry = shape.floats && shape.primitive == Primitive::mesh &&
-              HullInFill{shape, fill, up}.keeps_dry(shape.nearest_image(p));
-    }
+    solids.for_shapes(
+        [&](const Bounds& box) { return box.gap_to(p) < 1; },
+        [&](int i) {
+            const Shape& shape = solids.shapes[i];
+            // The other primitives are convex.
+            dry = dry || (shape.floats && shape.primitive == Primitive::mesh && dot(up, up) > 0 &&
+                          HullInFill{shape, fill, up}.keeps_dry(shape.nearest_image(p)));
+        });
     return dry;
 }
 

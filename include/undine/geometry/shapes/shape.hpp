@@ -34,6 +34,7 @@ struct Shape {
     bool inverted = false;
     bool moved = false; ///< Whether it moved to reach this pose in the present substep.
     bool floats = false;
+    std::uint32_t pose = 0; ///< A number that changes whenever the shape has moved.
     Vector centre{};
     std::array<Vector, 3> to_unit{}; ///< Rows of the map from (p - centre) to the primitive.
     Vector half_width{};             ///< The distance from the centre to each pair of flat faces.
@@ -165,11 +166,9 @@ struct Shape {
                    : first_hit(from, to).found();
     }
 
-    /// A lower bound on the distance from `p`. It is quick, and zero or less within the bounds.
-    [[nodiscard]] UNDINE_INLINE double gap_to_bounds(const Vector& p) const {
-        const double gap = max(max(max(low[0] - p[0], p[0] - high[0]), max(low[1] - p[1], p[1] - high[1])),
-                               max(low[2] - p[2], p[2] - high[2]));
-        return inverted ? 0 : gap;
+    /// A box around all that is solid.
+    [[nodiscard]] UNDINE_INLINE Bounds solid_bounds() const {
+        return inverted ? Bounds{}.grown(2 * far_away) : Bounds{low, high};
     }
 
 private:

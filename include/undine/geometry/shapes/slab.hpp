@@ -22,7 +22,7 @@ struct Slab {
         return max(height(p), -thickness - height(p));
     }
     [[nodiscard]] UNDINE_HD double clearance(const Vector& p) const { return distance(p); }
-    [[nodiscard]] UNDINE_HD bool has_sheet() const { return is_sheet; }
+    [[nodiscard]] UNDINE_HD bool has_sheet_near(const Vector& /*p*/) const { return is_sheet; }
     [[nodiscard]] UNDINE_HD double volume_distance(const Vector& p) const {
         return is_sheet ? far_away : distance(p);
     }

@@ -4,7 +4,7 @@
 // collider.
 #pragma once
 
-#include <undine/geometry/shapes/shape.hpp>
+#include <undine/geometry/shapes/shape_tree.hpp>
 #include <undine/grid/grid_spec.hpp>
 #include <undine/grid/sampling.hpp>
 
@@ -34,6 +34,26 @@ struct Solids {
     GridSpec grid{};
     double slack = 0;        ///< Cells by which a distance to a mesh may be off, to save time.
     bool still_only = false; ///< Leaves out the shapes that have `moved`.
+    const ShapeNode* tree = nullptr; ///< May be null. It may hold more shapes than these.
+    int first_in_tree = 0;           ///< The tree's index for the first of these.
+
+    /// Calls `visit(index)` for each shape, but for those that `is_near(bounds)` rules out.
+    template <class Near, class Visit>
+    UNDINE_INLINE void for_shapes(const Near& is_near, const Visit& visit) const {
+        const bool culls = !wraps();
+        const bool has_tree = tree != nullptr && culls;
+        for (int k = 0, end = has_tree ? tree[0].end : count; k < end;) {
+            if (culls && !is_near(has_tree ? tree[k].bounds : shapes[k].solid_bounds())) {
+                k = has_tree ? tree[k].end : k + 1;
+                continue;
+            }
+            const int i = has_tree ? tree[k].shape - first_in_tree : k;
+            if (i >= 0 && i < count && !left_out(i)) {
+                visit(i);
+            }
+            ++k;
+        }
+    }
 
     /// The distance to the nearest collider, which is negative inside one.
     [[nodiscard]] UNDINE_HD double distance(const Vector& p) const {
@@ -48,12 +68,11 @@ struct Solids {
         });
     }
 
-    /// Whether any collider has no volume.
-    [[nodiscard]] UNDINE_HD bool has_sheet() const {
+    /// Whether a collider that has no volume may come within two cells of `p`.
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE bool has_sheet_near(const Vector& p) const {
         bool found = false;
-        for (int i = 0; i < count && !found; ++i) {
-            found = !shapes[i].has_volume();
-        }
+        for_shapes([&](const Bounds& box) { return box.gap_to(p) < 2; },
+                   [&](int i) { found = found || !shapes[i].has_volume(); });
         return found;
     }
 
@@ -127,10 +146,8 @@ struct Solids {
             return first_hit(a, b).found();
         }
         bool found = false;
-        for (int i = 0; i < count && !found; ++i) {
-            const Shape& shape = shapes[i];
-            found = !left_out(i) && (shape.inverted || shape.overlaps_bounds(a, b)) && shape.is_hit(a, b);
-        }
+        for_shapes([&](const Bounds& box) { return !found && box.gap_to(a, b) < rounding; },
+                   [&](int i) { found = shapes[i].is_hit(a, b); });
         return found;
     }
 
@@ -139,23 +156,23 @@ struct Solids {
         if (count == 1) {
             return 0;
         }
-        return search(p, [this](const Shape& shape, const Vector& q) {
-                   return shape.distance(q, slack);
-               }).shape;
+        return search(p, [this](const Shape& shape,
+                                const Vector& q) { return shape.distance(q, slack); })
+            .shape;
     }
 
     /// The only shape that comes within `reach` of `p`, or −1 if there may be none or several.
     [[nodiscard]] UNDINE_HD UNDINE_NOINLINE int lone_shape(const Vector& p, double reach) const {
         int lone = -1;
-        for (int i = 0; i < count && !wraps(); ++i) {
-            if (!left_out(i) && shapes[i].gap_to_bounds(p) < reach && shapes[i].clearance(p) < reach) {
-                if (lone >= 0) {
-                    return -1;
-                }
-                lone = i;
-            }
-        }
-        return lone;
+        int found = wraps() ? 2 : 0;
+        for_shapes([&](const Bounds& box) { return found < 2 && box.gap_to(p) < reach; },
+                   [&](int i) {
+                       if (found < 2 && shapes[i].clearance(p) < reach) {
+                           lone = i;
+                           ++found;
+                       }
+                   });
+        return found == 1 ? lone : -1;
     }
 
     [[nodiscard]] UNDINE_HD Nearby nearby(const Vector& p) const {
@@ -163,7 +180,13 @@ struct Solids {
     }
 
     [[nodiscard]] UNDINE_HD Solids part(int first, int size) const {
-        return {shapes + first, size, grid, slack};
+        return {shapes + first,
+                size,
+                grid,
+                slack,
+                false,
+                size >= least_shapes_in_tree ? tree : nullptr,
+                first_in_tree + first};
     }
 
     [[nodiscard]] UNDINE_HD bool in_domain(const Vector& p) const {
@@ -198,6 +221,7 @@ struct Solids {
 
 private:
     static constexpr int max_seams = 64;
+    static constexpr double rounding = 1e-3; ///< Cells by which bounds are taken to be wider.
 
     [[nodiscard]] UNDINE_HD bool left_out(int i) const { return still_only && shapes[i].moved; }
 
@@ -205,27 +229,52 @@ private:
         return grid.periodic(0) || grid.periodic(1) || grid.periodic(2);
     }
 
+    /// A shape whose bounds are near `p`, or −1.
+    [[nodiscard]] UNDINE_HD int likely_nearest(const Vector& p) const {
+        Least least{far_away, -1};
+        if (tree == nullptr) {
+            for (int i = 0; i < count && count > 1; ++i) {
+                const double gap = shapes[i].solid_bounds().gap_to(p);
+                least = gap < least.value && !left_out(i) ? Least{gap, i} : least;
+            }
+            return least.shape;
+        }
+        int k = 0;
+        while (tree[k].shape < 0) {
+            const int second = tree[k + 1].end;
+            k = tree[second].bounds.gap_to(p) < tree[k + 1].bounds.gap_to(p) ? second : k + 1;
+        }
+        const int i = tree[k].shape - first_in_tree;
+        return i >= 0 && i < count && !left_out(i) ? i : -1;
+    }
+
     /// Finds the shape with the least `measure`, which must be a signed distance or a bound on one.
-    /// The shape with the nearest bounds is measured first, and most others then need not be.
+    /// No shape's measure is taken to be less than the gap to its bounds, so those that are skipped
+    /// could not have changed the result.
     template <class Measure>
     [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Least search(const Vector& p,
                                                          const Measure& measure) const {
         const bool culls = !wraps();
         const Vector q = culls ? p : wrapped(p);
-        Least bounds;
-        for (int i = 0; i < count && count > 1 && culls; ++i) {
-            const double gap = left_out(i) ? far_away : shapes[i].gap_to_bounds(q);
-            bounds = gap < bounds.value ? Least{gap, i} : bounds;
-        }
         Least least;
-        for (int turn = 0; turn < count; ++turn) {
-            const int i = turn == 0 ? bounds.shape : turn - (turn <= bounds.shape ? 1 : 0);
-            if (left_out(i) || (turn > 0 && culls && shapes[i].gap_to_bounds(q) > max(least.value, 0.0))) {
-                continue;
-            }
-            const double value = measure(shapes[i], q);
-            least = value < least.value || (value == least.value && i < least.shape) ? Least{value, i} : least;
+        const auto visit = [&](int i) {
+            const double gap = culls ? shapes[i].solid_bounds().gap_to(q) - rounding : 0;
+            const double value = max(measure(shapes[i], q), gap > 0 ? gap : -far_away);
+            least = value < least.value || (value == least.value && i < least.shape)
+                        ? Least{value, i}
+                        : least;
+        };
+        const int first = culls ? likely_nearest(q) : -1;
+        if (first >= 0) {
+            visit(first);
         }
+        for_shapes(
+            [&](const Bounds& box) { return box.gap_to(q) - rounding <= max(least.value, 0.0); },
+            [&](int i) {
+                if (i != first) {
+                    visit(i);
+                }
+            });
         return least;
     }
 
@@ -236,13 +285,15 @@ private:
 
     [[nodiscard]] UNDINE_HD Hit first_hit_within(const Vector& from, const Vector& to) const {
         Hit first;
-        for (int i = 0; i < count; ++i) {
-            const Shape& shape = shapes[i];
-            if (!left_out(i) && (shape.inverted || shape.overlaps_bounds(from, to))) {
-                const Hit hit = shape.first_hit(from, to);
-                first = hit.along < first.along ? Hit{hit.along, hit.normal, i} : first;
-            }
-        }
+        for_shapes([&](const Bounds& box) { return box.gap_to(from, to) < rounding; },
+                   [&](int i) {
+                       if (!wraps() || shapes[i].inverted || shapes[i].overlaps_bounds(from, to)) {
+                           const Hit hit = shapes[i].first_hit(from, to);
+                           const bool is_first = hit.along < first.along ||
+                                                 (hit.along == first.along && i < first.shape);
+                           first = is_first ? Hit{hit.along, hit.normal, i} : first;
+                       }
+                   });
         return first;
     }
 };

@@ -51,7 +51,7 @@ template <class C>
 void Solver<C>::follow_particles(double elapsed, bool walls_moved, std::vector<Event>& events) {
     grid_.active.measure(backend_, state_.particles, grid_.bricks);
     if (grid_.active.choose(backend_, state_.particles, elapsed, events) || walls_moved) {
-        grid_.update_topology(backend_, contacts(), walls_moved, state_.particles);
+        grid_.update_topology(backend_, contacts(), state_.particles);
         state_.fields.carry(backend_, grid_.bricks);
     }
     if (scene_.numerics.bricks.check_halo) {

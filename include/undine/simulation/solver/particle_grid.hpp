@@ -37,10 +37,10 @@ template <class C> struct ParticleGrid {
                 flatness_for(colliders)) {}
 
     /// Activates the bricks that have been chosen, and rasterizes the walls on them.
-    void update_topology(BackendOf<C>& backend, const Contacts& colliders, bool walls_moved,
+    void update_topology(BackendOf<C>& backend, const Contacts& colliders,
                          ParticleStore<C>& particles) {
         active.activate(backend, particles, bricks);
-        walls.update(backend, bricks.topology(), bricks.former_brick(), colliders, walls_moved);
+        walls.update(backend, bricks.topology(), bricks.former_brick(), colliders);
     }
 
     /// Transfers the particles to the grid, and builds the level set. `density` is in kg/m³, and

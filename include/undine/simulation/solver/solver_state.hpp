@@ -103,7 +103,8 @@ public:
             visit_list_on_host<C>(visit, "air.pressure", state_.air.pressure);
             visit_list_on_host<C>(visit, "air.volume", state_.air.volume);
             visit_list_on_host<C>(visit, "air.measured_volume", state_.air.measured_volume);
-            visit_on_host<C>(visit, "air.unplaced_liquid", std::span(&state_.air.unplaced_liquid, 1));
+            visit_on_host<C>(visit, "air.unplaced_liquid",
+                             std::span(&state_.air.unplaced_liquid, 1));
         }
     }
 
@@ -113,7 +114,7 @@ public:
         visit_state(visit);
         place_objects();
         grid_.active.measure(backend_, state_.particles, grid_.bricks);
-        grid_.update_topology(backend_, contacts(), true, state_.particles);
+        grid_.update_topology(backend_, contacts(), state_.particles);
         state_.fields.fit(topology().field_size());
         transfer_to_grid();
     }

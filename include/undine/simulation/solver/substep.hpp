@@ -63,8 +63,9 @@ template <class C> void Solver<C>::take_substep(const Span& span, SubstepResult&
             coefficients.medium.inflow_mobility[0] != nullptr
                 ? &steps_.forces.inflows().holding(objects_.sources.open_inflows(span))
                 : nullptr;
-        result.contacts = steps_.advection.move(step, coefficients, holding, steps_.capillarity, steps_.viscosity,
-                                                steps_.host, velocity, shift, state_.particles);
+        result.contacts =
+            steps_.advection.move(step, coefficients, holding, steps_.capillarity, steps_.viscosity,
+                                  steps_.host, velocity, shift, state_.particles);
     }
     // 6. Emitters and outflows, and the sort.
     exchange_particles(step, result);

@@ -26,9 +26,9 @@ public:
     /// `capillarity` first corrects both fields. `holding` lists the inflows that impose their
     /// velocity on the liquid inside them, or is null if there are none.
     ContactFigures move(const Substep& step, const Coefficients<Real>& coefficients,
-                        const Array<C, PosedEmitter>* holding, CapillaryStep<C>& capillarity, ViscousStep<C>& viscosity,
-                        HostStep<C>& host, FaceFields<C>& velocity, FaceFields<C>& shift,
-                        ParticleStore<C>& particles) {
+                        const Array<C, PosedEmitter>* holding, CapillaryStep<C>& capillarity,
+                        ViscousStep<C>& viscosity, HostStep<C>& host, FaceFields<C>& velocity,
+                        FaceFields<C>& shift, ParticleStore<C>& particles) {
         const Scene& scene = in_.scene;
         AdvectionInputs<Real> around = coefficients.around;
         around.nudge = redistribution_.find(in_.backend, in_.walls, scene.particles, step.span.dt,

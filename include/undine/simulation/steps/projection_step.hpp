@@ -74,7 +74,8 @@ public:
                     const FaceFields<C>& velocity, FaceFields<C>& shift, SubstepResult& result) {
         const auto solve_density = [&](const PoissonProblem<C>& problem,
                                        const FaceFields<C>& known_shift) {
-            pockets_.pose_shift(in_.backend, pressure_, velocity, known_shift, in_.walls.capacity(), (*problem.b)[0]);
+            pockets_.pose_shift(in_.backend, pressure_, velocity, known_shift, in_.walls.capacity(),
+                                (*problem.b)[0]);
             return solve_poisson(problem, result.density, result.events);
         };
         if (host.replaces(Stage::density)) {
@@ -125,7 +126,8 @@ private:
     }
 
     /// The Stokes solve takes only the first guess and the pockets' sources from this.
-    [[nodiscard]] PoissonProblem<C> pose(const Substep& step, const FaceFields<C>& forced, bool with_pockets = true) {
+    [[nodiscard]] PoissonProblem<C> pose(const Substep& step, const FaceFields<C>& forced,
+                                         bool with_pockets = true) {
         const PressureSettings& settings = in_.scene.numerics.pressure;
         const PressureEffort effort = effort_of(settings);
         PoissonProblem<C> problem = pressure_.pose(

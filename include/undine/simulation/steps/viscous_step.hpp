@@ -127,7 +127,8 @@ public:
                            : MemoryFigures{};
     }
 
-    /// Returns `nudge`, which may be null, plus the moves that keep elastic liquid on no-slip walls.
+    /// Returns `nudge`, which may be null, plus the moves that keep elastic liquid on no-slip
+    /// walls.
     Vec3<const Real*> bond_to_walls(const FaceFields<C>& velocity, const FaceFields<C>& shift,
                                     const Vec3<const Real*>& nudge) {
         return has_memory_ ? memory_.bond(backend(), in_.walls.view(), domain_, velocity, shift,

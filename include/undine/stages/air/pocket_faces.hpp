@@ -98,8 +98,9 @@ template <class C> struct SumPocketFlux {
             return liquid;
         }
         const Real* withheld = is_sealed ? medium.withheld_wall_velocity[axis] : nullptr;
-        return liquid + inwards * (1 - open) *
-                            (medium.wall_velocity[axis][face] + (withheld != nullptr ? withheld[face] : 0));
+        return liquid +
+               inwards * (1 - open) *
+                   (medium.wall_velocity[axis][face] + (withheld != nullptr ? withheld[face] : 0));
     }
 };
 

@@ -120,10 +120,10 @@ public:
     void begin_stokes(BackendOf<C>& backend, const PressureSystem<C>& pressure,
                       const FaceFields<C>& forced) {
         if (air_ != nullptr) {
-            backend.map(stage, rows_.size(),
-                        FindPocketsAtRest<Real>{rows_.data(), coupling_.compliance.data(),
-                                                    flux_.data(), pressure_drop(backend, pressure, forced),
-                                                    unknown_.data()});
+            backend.map(
+                stage, rows_.size(),
+                FindPocketsAtRest<Real>{rows_.data(), coupling_.compliance.data(), flux_.data(),
+                                        pressure_drop(backend, pressure, forced), unknown_.data()});
         }
     }
 
@@ -132,15 +132,16 @@ public:
                     const FaceFields<C>& velocity) {
         if (air_ != nullptr) {
             backend.map(stage, rows_.size(),
-                        ExpandPockets<Real>{unknown_.data(), pressure_drop(backend, pressure, velocity),
-                                             total_.data()});
+                        ExpandPockets<Real>{unknown_.data(),
+                                            pressure_drop(backend, pressure, velocity),
+                                            total_.data()});
         }
     }
 
     /// Adds the pockets' terms to the density projection, whose shift has the part `known_shift`.
     void pose_shift(BackendOf<C>& backend, const PressureSystem<C>& pressure,
                     const FaceFields<C>& velocity, const FaceFields<C>& known_shift,
- const Real* capacity, Field<C>& b) {
+                    const Real* capacity, Field<C>& b) {
         if (air_ == nullptr) {
             return;
         }
@@ -183,7 +184,8 @@ public:
         const std::vector<Real> total = total_.download();
         for (const Pocket& pocket : air_->pockets()) {
             const std::size_t label = state.volume.size();
-            update_air(pocket, total[label] * step.pascals(), limits, step.dt, state);
+            update_air(pocket, total[label] * step.pascals(), sealed_.is_sealed(label), limits,
+                       step.dt, state);
             if (unplaced > 0 && sealed_.is_sealed(label)) {
                 compress_air(label, clamp(pocket.missing_volume(), 0.0, unplaced), limits, state);
             }
@@ -223,10 +225,10 @@ private:
     }
 
     const double* pressure_drop(BackendOf<C>& backend, const PressureSystem<C>& pressure,
-                         const FaceFields<C>& velocity) {
+                                const FaceFields<C>& velocity) {
         return pressure_drop_of(backend, stage, coupling_,
-                         PocketFaces<C>{pressure.bricks(), pressure.faces().aperture},
-                         velocity.in());
+                                PocketFaces<C>{pressure.bricks(), pressure.faces().aperture},
+                                velocity.in());
     }
 
     void add_turning(BackendOf<C>& backend, const PressureSystem<C>& pressure,

@@ -17,8 +17,8 @@ namespace undine::detail {
 
 /// The lasting state of the pockets, by label. It is empty until the first substep.
 struct AirState {
-    std::vector<double> pressure; ///< Pa
-    std::vector<double> volume;   ///< The volume of the air at that pressure, in cells.
+    std::vector<double> pressure;        ///< Pa
+    std::vector<double> volume;          ///< The volume of the air at that pressure, in cells.
     std::vector<double> measured_volume; ///< What the grid showed, in cells.
     /// The cells of liquid that have been added where no pocket was known to look for them.
     double unplaced_liquid = 0;
@@ -121,7 +121,8 @@ inline double inherited_volume(const AirState& former, int label, const Offsprin
 inline std::vector<Fate> inherit_air(const AirState& former, double atmosphere, Ancestry ancestry,
                                      std::vector<Pocket>& pockets) {
     const std::vector<Offspring> totals = weigh_ancestry(
-        pockets, std::min({former.pressure.size(), former.volume.size(), former.measured_volume.size()}),
+        pockets,
+        std::min({former.pressure.size(), former.volume.size(), former.measured_volume.size()}),
         ancestry);
     std::vector<Fate> fates;
     for (Pocket& pocket : pockets) {
@@ -161,14 +162,15 @@ inline std::vector<Fate> inherit_air(const AirState& former, double atmosphere, 
 }
 
 /// The state of a pocket after a substep of `dt` seconds, in which its pressure was solved for.
-inline void update_air(const Pocket& pocket, double solved, const AirPressureLimits& limits,
-                       double dt, AirState& state) {
+inline void update_air(const Pocket& pocket, double solved, bool is_sealed,
+                       const AirPressureLimits& limits, double dt, AirState& state) {
     const auto [atmosphere, most] = limits;
     const double before = max(atmosphere + pocket.pressure, 1e-9 * atmosphere);
     const double change = (solved - pocket.pressure) / before;
     // The solve is linear in the change. Taking its volume in an expansion and its pressure in a
-    // compression keeps both positive.
-    const double expansion = change < 0 ? 1 - change : 1 / (1 + change);
+    // compression keeps both positive. But walls that seal a pocket in set its volume.
+    const double expansion =
+        change < (is_sealed ? 0.5 : 0) ? 1 - change : (is_sealed ? 0.75 : 1) / (1 + change);
     state.pressure.push_back(min(before / expansion - atmosphere, most));
     state.measured_volume.push_back(pocket.measured_volume);
     state.volume.push_back((pocket.finds_pressure ? 1 : expansion) * pocket.volume +
@@ -180,8 +182,8 @@ inline void compress_air(std::size_t label, double volume, const AirPressureLimi
                          AirState& state) {
     const double kept = clamp(1 - volume / max(state.volume[label], 1e-9), 0.5, 2.0);
     state.volume[label] *= kept;
-    state.pressure[label] = min(
-        (limits.atmosphere + state.pressure[label]) / kept - limits.atmosphere, limits.most);
+    state.pressure[label] =
+        min((limits.atmosphere + state.pressure[label]) / kept - limits.atmosphere, limits.most);
 }
 
 } // namespace undine::detail

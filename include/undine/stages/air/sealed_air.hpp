@@ -304,8 +304,7 @@ public:
     void balance_density(BackendOf<C>& backend, const PocketRow* rows, const ExactSum* flux,
                          const Real* capacity, Field<C>& b) {
         if (any()) {
-            add_up(backend, b.data(), capacity,
-                   SumPocketShifts{of_pocket(), rows, flux, nullptr});
+            add_up(backend, b.data(), capacity, SumPocketShifts{of_pocket(), rows, flux, nullptr});
             for_each_cell(backend, stage, bricks_,
                           SpreadThroughLiquid<C>{view(), sums_.data(), capacity, b.data()});
         }
@@ -345,7 +344,9 @@ public:
         compress_systems(volumes, limits, state);
     }
 
-    [[nodiscard]] bool is_sealed(std::size_t label) const { return any() && of_pocket_[label] != 0; }
+    [[nodiscard]] bool is_sealed(std::size_t label) const {
+        return any() && of_pocket_[label] != 0;
+    }
 
 private:
     static constexpr StageName stage = "air";
@@ -370,8 +371,8 @@ private:
     }
 
     template <class SumPockets>
-    void add_up(BackendOf<C>& backend, const Real* sources,
-                const Real* capacity, SumPockets pockets) {
+    void add_up(BackendOf<C>& backend, const Real* sources, const Real* capacity,
+                SumPockets pockets) {
         sums_.resize_zeroed(sorted_roots_.size());
         backend.accumulate(sums_, [&](SealedSums* sums) {
             backend.map(stage, std::size_t{C::brick_size} * bricks_.count,

@@ -22,8 +22,9 @@ struct Source {
 /// A generator for the `ParticleSpawner`, with an item for each cell of some bricks.
 template <class C> struct CellFiller {
     const BrickKey* brick_keys;
-    const Source* sources;
-    int source_count;
+    const Source* all_sources;
+    const int* starts; ///< Where each brick's entries of `nearby` start, and then their count.
+    const int* nearby; ///< The sources that may reach each brick, in order.
     Solids solids;
     SeedPattern pattern;
     /// The upward unit vector, by which floating hulls are kept dry, or zero to fill them.
@@ -36,30 +37,32 @@ template <class C> struct CellFiller {
         const Int3 cell =
             C::brick_size * coordinates_of(brick_keys[index / C::brick_cells]) + local;
         const Vector centre = centre_of(cell);
-        int first = 0;
-        while (first < source_count && sources[first].shape.clearance(centre) > half_diagonal) {
+        const auto sources = [&](int entry) -> const Source& { return all_sources[nearby[entry]]; };
+        const int end = starts[index / C::brick_cells + 1];
+        int first = starts[index / C::brick_cells];
+        while (first < end && sources(first).shape.clearance(centre) > half_diagonal) {
             ++first;
         }
-        if (first == source_count) {
+        if (first == end) {
             return;
         }
-        const bool whole = sources[first].shape.clearance(centre) < -half_diagonal;
+        const bool whole = sources(first).shape.clearance(centre) < -half_diagonal;
         const bool clear = solids.clearance(centre) > half_diagonal;
         const RandomKey key = pattern.key_of_cell(cell);
         for (int i = 0; i < pattern.count(); ++i) {
             const Vector within = pattern.point(key, i);
             const Vector at = convert<double>(cell) + within;
             int source = first;
-            while (source < source_count &&
-                   (((!whole || source > first) && sources[source].shape.distance(at) >= 0) ||
-                    is_in_dry_hull(solids, sources[source].shape, up, at))) {
+            while (source < end &&
+                   (((!whole || source > first) && sources(source).shape.distance(at) >= 0) ||
+                    is_in_dry_hull(solids, sources(source).shape, up, at))) {
                 ++source;
             }
             const Vector room = solids.grid.extent - at;
-            if (source < source_count && !sources[source].is_air &&
+            if (source < end && !sources(source).is_air &&
                 min(room[0], min(room[1], room[2])) > least_gap &&
                 (clear || solids.distance(at) > 2 * least_gap)) {
-                take(at, sources[source].velocity, sources[source].index);
+                take(at, sources(source).velocity, sources(source).index);
             }
         }
     }
@@ -102,5 +105,27 @@ inline std::vector<BrickKey> bricks_to_fill(const std::vector<Shape>& sources, c
     std::ranges::sort(keys);
     return keys;
 }
+
+/// The lists `starts` and `nearby` of a `CellFiller`.
+struct SourcesByBrick {
+    std::vector<int> starts{0};
+    std::vector<int> nearby;
+
+    SourcesByBrick(const std::vector<Shape>& sources, const std::vector<BrickKey>& keys,
+                   int brick_size) {
+        const std::vector<ShapeNode> tree = build_shape_tree(sources);
+        const Solids all{.shapes = sources.data(),
+                         .count = static_cast<int>(sources.size()),
+                         .tree = tree.empty() ? nullptr : tree.data()};
+        for (const BrickKey key : keys) {
+            const Vector low = convert<double>(brick_size * coordinates_of(key));
+            const Vector high = low + (1.0 * brick_size) * Vector{1, 1, 1};
+            all.for_shapes([&](const Bounds& box) { return box.gap_to(low, high) < 1; },
+                           [&](int source) { nearby.push_back(source); });
+            std::sort(nearby.begin() + starts.back(), nearby.end());
+            starts.push_back(static_cast<int>(nearby.size()));
+        }
+    }
+};
 
 } // namespace undine::detail

@@ -81,10 +81,16 @@ public:
         std::ranges::stable_partition(sources, &Source::is_air);
         Array<C, BrickKey> keys;
         Array<C, Source> uploaded;
-        keys.upload(bricks_to_fill(on_host, host_solids, C::brick_size));
+        Array<C, int> starts;
+        Array<C, int> nearby;
+        const std::vector<BrickKey> bricks = bricks_to_fill(on_host, host_solids, C::brick_size);
+        const SourcesByBrick lists(on_host, bricks, C::brick_size);
+        keys.upload(bricks);
+        starts.upload(lists.starts);
+        nearby.upload(lists.nearby);
         uploaded.upload(sources);
         spawner_.add(backend,
-                     CellFiller<C>{keys.data(), uploaded.data(), static_cast<int>(sources.size()),
+                     CellFiller<C>{keys.data(), uploaded.data(), starts.data(), nearby.data(),
                                    solids, SeedPattern(scene_->particles), up_at(0)},
                      keys.size() * C::brick_cells, particles);
         return spawner_.sources_used();
@@ -228,14 +234,15 @@ private:
     // Whether an emitter has opened. Checkpoints hold these numbers.
     static constexpr std::uint64_t not_yet = 0;
     static constexpr std::uint64_t has_opened = 1;
-    static constexpr std::uint64_t air_is_placed = 2; ///< A fill of air, from its second substep on.
+    static constexpr std::uint64_t air_is_placed =
+        2; ///< A fill of air, from its second substep on.
 
     struct State {
         Vector offset{};         ///< The displacement of the `FluxSampler`'s lattice, in cells.
         double owed = 0;         ///< The part of a particle that a rate has yet to give.
         std::uint64_t tried = 0; ///< The points of the `RateSampler`'s sequence used so far.
         std::uint64_t opened = not_yet; ///< One of the three constants above.
-        std::uint64_t wait = 0; ///< Substeps until a blocked inflow tries again.
+        std::uint64_t wait = 0;         ///< Substeps until a blocked inflow tries again.
     };
 
     static constexpr std::uint64_t blocked_substeps = 8;

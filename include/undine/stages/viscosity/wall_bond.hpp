@@ -32,7 +32,8 @@ template <class C> struct BondToWalls {
             const Vector other = other_nudge[0] != nullptr ? vector_at(other_nudge, i) : Vector{};
             const Vector at = vector_at(position, i);
             const int cell = walls.bricks.locate(particles.brick(), cell_of(at));
-            const bool is_near = min(grip.gap[0][cell], min(grip.gap[1][cell], grip.gap[2][cell])) < 1;
+            const bool is_near =
+                min(grip.gap[0][cell], min(grip.gap[1][cell], grip.gap[2][cell])) < 1;
             set_vector(nudge, i, is_near ? other + held_back(particles.brick(), cell, i) : other);
         }
     }
@@ -51,10 +52,12 @@ template <class C> struct BondToWalls {
         double away = 0;
         for (int axis = 0; axis < 3; ++axis) {
             const auto sample = [&](const Real* field) {
-                return walls.mean_about(brick, at, axis, field, [](int) { return true; }, 0);
+                return walls.mean_about(
+                    brick, at, axis, field, [](int) { return true; }, 0);
             };
-            away += normal[axis] * (cells_per_speed * (sample(velocity[axis]) - grip.wall[axis][cell]) +
-                                    sample(shift[axis]));
+            away +=
+                normal[axis] * (cells_per_speed * (sample(velocity[axis]) - grip.wall[axis][cell]) +
+                                sample(shift[axis]));
         }
         return -max(away, 0.0) * normal;
     }

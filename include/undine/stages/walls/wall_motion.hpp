@@ -120,7 +120,8 @@ template <class C> struct RasterizeWallVelocity {
                                  closed.collider_share(cell, axis, wall.aperture[axis]);
             velocity[axis][cell.index] = static_cast<RealOf<C>>(share * given[axis]);
             if (withheld[0] != nullptr) {
-                withheld[axis][cell.index] = static_cast<RealOf<C>>(share * (whole[axis] - given[axis]));
+                withheld[axis][cell.index] =
+                    static_cast<RealOf<C>>(share * (whole[axis] - given[axis]));
             }
         }
     }
@@ -132,7 +133,8 @@ template <class C> struct RasterizeWallVelocity {
 
     /// The wall velocity for a cell's three low faces. In a rigid motion no component varies along
     /// its own axis, so the value at the centre serves each face.
-    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Velocities velocity_at(const Cell& cell, int shape) const {
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Velocities velocity_at(const Cell& cell,
+                                                                   int shape) const {
         const Vector whole = contacts.velocity_of(shape, cell.point());
         const Solids own = walls.solids.part(shape, 1);
         if (dot(whole, whole) == 0 || has_backed_face(cell) || is_dry(cell)) {
@@ -200,7 +202,8 @@ public:
     /// Returns the wall velocity on faces, in m/s, or null if no collider moves.
     Vec3<const RealOf<C>*> rasterize(BackendOf<C>& backend, const Walls<C>& walls,
                                      const Contacts& contacts, const LiquidFields<C>& liquid) {
-        withheld_.resize(contacts.movers != nullptr && walls.has_thin_wall() ? liquid.volume.size() : 0);
+        withheld_.resize(contacts.movers != nullptr && walls.has_thin_wall() ? liquid.volume.size()
+                                                                             : 0);
         if (contacts.movers == nullptr) {
             return {};
         }
