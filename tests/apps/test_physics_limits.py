@@ -6,8 +6,8 @@ to correct, and should then give way to a test of the right answer.
 
 import numpy as np
 import pytest
-from tanks import CELL, FAR, GRAVITY, WEIGHTLESS, Baked, box, cylinder, pool, sheet, tank
-from test_slanted_walls import falling_cup
+from tanks import CELL, FAR, GRAVITY, WEIGHTLESS, Baked, box, cylinder, metres, pool, sheet, tank
+from test_slanted_walls import falling_cup, turned_obj
 
 ENDLESS = {"x": "periodic", "y": "periodic"}
 
@@ -80,3 +80,27 @@ def test_floating_a_light_cup_of_paste_takes_many_solves_and_falls_a_little_slow
     fall = -baked.stats[-1]["bodies"][0]["velocity"][2]
     assert fall == pytest.approx(GRAVITY * baked.times[-1], rel=0.04)
     assert 3 < baked.series("body_solves").sum() / baked.series("substeps").sum() < 20
+
+
+@pytest.mark.slow
+def test_air_sealed_in_a_ball_that_is_squashed_fast_errs_in_its_pressure(tmp_path):
+    """The ball keeps its volume, so the pressure should stay at zero."""
+    angles = np.linspace(0, np.pi, 13)
+    for frame in range(10):
+        stretch = 1 + 0.25 * np.sin(np.pi * frame / 4)
+        outlines = [
+            [(r * np.sin(a) / stretch**0.5, r * np.cos(a) * stretch) for a in angles[::way]]
+            for r, way in ((6.5, 1), (8.5, -1))
+        ]
+        (tmp_path / f"ball.{frame:04}.obj").write_text(turned_obj(outlines[0] + outlines[1]))
+    shell = {"mesh_sequence": "ball.####.obj", "translate": metres([12.3, 12.1, 12.2])}
+    water = {"sphere": {"center": metres([12.3, 12.1, 11.5]), "radius": 6 * CELL}}
+    scene = tank([24, 24, 24], 8, water, collider=[shell])
+
+    def error_at(times):
+        stats = refined(tmp_path, scene, times).stats
+        return max(abs(row["air"]["max_pressure"]) for row in stats) / 101325
+
+    coarse, fine = error_at(1), error_at(2)
+    assert 0.02 < coarse < 0.15
+    assert fine < 0.6 * coarse

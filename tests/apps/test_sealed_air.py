@@ -117,3 +117,13 @@ def test_a_late_fill_squeezes_only_the_air_of_its_own_vessel(tmp_path, height):
     read = Baked(tmp_path, scene).probes()
     assert read["filled"][-1] == pytest.approx(101325 * 500 / (12 * 12 * 40 - 500), rel=0.15)
     assert abs(read["other"]).max() < 200
+
+
+def test_a_piston_that_pumps_to_and_fro_comes_back_to_the_same_pressure(tmp_path):
+    keys = [{"time": k / 4, "translate": metres([0, 0, -8 * (k % 2)])} for k in range(7)]
+    piston = box([-9, -9, 20.3], [29, 29, 34], keyframes=keys)
+    baked = Baked(tmp_path, tank([10, 10, 24], 36, pool(4.3), collider=[piston]))
+    pressure = air(baked, "max_pressure")
+    assert pressure[6::12] == pytest.approx(101325, rel=0.04)
+    assert abs(pressure[::12]).max() < 0.01 * 101325
+    assert baked.positions()[:, 2].mean() == pytest.approx(4.3 / 2, rel=0.02)

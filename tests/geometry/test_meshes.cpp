@@ -2,6 +2,7 @@
 #include "support/meshes.hpp"
 
 #include <undine/backend/cpu.hpp>
+#include <undine/geometry/shapes/solids.hpp>
 #include <undine/objects/posed_objects.hpp>
 #include <undine/objects/scene_objects.hpp>
 
@@ -153,6 +154,40 @@ TEST_CASE("short paths by thin walls, gaps and spikes meet just the triangles th
     }
     CHECK(hits > 2000);
     CHECK(wrong == std::array<int, 3>{});
+}
+
+TEST_CASE("a hierarchy over many shapes finds what trying each of them finds", "[mesh]") {
+    Random random(5);
+    std::vector<Collider> colliders;
+    for (int i = 0; i < 40; ++i) {
+        const Vector at = random.vector(0, 24);
+        colliders.push_back(i % 2 == 0 ? ball<Collider>(at, 1.5)
+                                       : box<Collider>(at, at + random.vector(0.1, 4)));
+    }
+    const Scene scene = tank({24, 24, 24}, {});
+    const std::vector<Shape> shapes =
+        host_shapes(animated_objects_of(scene, colliders, "collider"), 0);
+    const std::vector<ShapeNode> tree = build_shape_tree(shapes);
+    REQUIRE(tree.size() == 79);
+    const int first = GENERATE(0, 15);
+    const Solids solids =
+        Solids{.shapes = shapes.data(), .count = 40, .tree = tree.data()}.part(first, 40 - first);
+    int wrong = 0;
+    for (int trial = 0; trial < 3000; ++trial) {
+        const Vector from = random.vector(0, 24);
+        const Vector to = from + random.vector(-4, 4);
+        double distance = far_away;
+        double along = far_away;
+        for (int i = first; i < 40; ++i) {
+            distance = std::min(distance, shapes[i].distance(from));
+            along = std::min(along, shapes[i].first_hit(from, to).along);
+        }
+        const bool agrees = std::abs(solids.distance(from) - distance) < 1e-9 &&
+                            std::abs(solids.first_hit(from, to).along - along) < 1e-9 &&
+                            solids.separates(from, to) == (along <= 1);
+        wrong += agrees ? 0 : 1;
+    }
+    CHECK(wrong == 0);
 }
 
 TEST_CASE("a field's resolution and band set how close its quick answers are", "[mesh]") {

@@ -10,7 +10,7 @@
 // is that of the substep's start.
 #pragma once
 
-#include <undine/core/lanes.hpp>
+#include <undine/core/vec.hpp>
 
 namespace undine::detail {
 
@@ -19,5 +19,8 @@ template <class Lane> UNDINE_HD Lane flight_share(const Lane& gained) {
     return clamp((lanes<Lane>(0.5) - abs(gained - lanes<Lane>(1))) * lanes<Lane>(1 / 0.3),
                  lanes<Lane>(0), lanes<Lane>(1));
 }
+
+/// The unit vector against gravity, or zero without gravity.
+inline Vector up_of(const Vector& gravity) { return (-1 / max(length(gravity), 1e-300)) * gravity; }
 
 } // namespace undine::detail

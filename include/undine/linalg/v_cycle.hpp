@@ -159,11 +159,12 @@ struct NoFurtherTerms {};
 /// `inverse_diagonal(site)`, which is zero outside the unknowns, and `jacobi_update(site, b, x)`,
 /// which solves each row for its own unknown. `Poisson` is an example.
 template <class Operator, class C>
-concept MultigridOperator = StencilOperator<Operator> &&
+concept MultigridOperator =
+    StencilOperator<Operator> &&
     requires(Operator op, BackendOf<C> backend, StageName stage, const Hierarchy<C> hierarchy) {
-    { Operator::components } -> std::convertible_to<std::size_t>;
-    op.coarsen(backend, stage, hierarchy, 1, op);
-};
+        { Operator::components } -> std::convertible_to<std::size_t>;
+        op.coarsen(backend, stage, hierarchy, 1, op);
+    };
 
 /// A `LinearOperator` that approximates the inverse of `Operator`.
 template <SolverConfig C, MultigridOperator<C> Operator> class VCycle {

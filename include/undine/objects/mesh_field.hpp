@@ -123,6 +123,10 @@ struct EstimateErrors {
         for (const Neighbour& other : around) {
             const double plane = own.estimate(other.offset, crease).distance;
             worst = max(worst, abs((mesh.closed ? plane : abs(plane)) - other.distance));
+            // A ridge between two neighbours shows only in their normals.
+            const double turn = min(length(other.normal - convert<double>(own.normal)),
+                                    length(other.normal - convert<double>(crease.normal)));
+            worst = crease.sense != 0 ? max(worst, 0.5 * turn * length(other.offset)) : worst;
         }
         return worst;
     }

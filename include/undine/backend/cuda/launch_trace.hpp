@@ -22,7 +22,7 @@ public:
 template <class Backend> void trace_launches(LaunchListener* listener);
 
 /// The name of a type, as the compiler spells it.
-template <class Type> std::string_view type_name() {
+template <class Type> std::string_view compiler_name_of() {
 #if defined(__GNUC__)
     // GCC ends it with "[with Type = NAME; ...]", and Clang with "[Type = NAME]".
     std::string_view name = __PRETTY_FUNCTION__;

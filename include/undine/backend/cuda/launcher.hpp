@@ -32,7 +32,7 @@ public:
     }
 
     template <class Program> void launch(std::size_t blocks, const Program& program) {
-        launch_erased(type_name<Program>, blocks, &program,
+        launch_erased(compiler_name_of<Program>, blocks, &program,
                       [](std::size_t count, const void* erased, typename Runtime::Stream stream) {
                           return Runtime::launch(count, *static_cast<const Program*>(erased),
                                                  stream);

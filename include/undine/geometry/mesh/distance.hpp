@@ -42,6 +42,12 @@ struct DistanceNode {
     float error = 1e9F;
     Crease crease{};
 
+    /// How far from the estimate the distance may be. A thin wall has no depth from which to push a
+    /// particle back, so a crease gets more.
+    [[nodiscard]] UNDINE_INLINE double tolerance() const {
+        return 1.5 * error + (crease.sense != 0 ? 0.04 : 0.01);
+    }
+
     /// The estimate at `offset` from the centre. It may have the wrong sign beside a sheet.
     [[nodiscard]] UNDINE_INLINE Nearby estimate(const Vector& offset, const Crease& with) const {
         const double first = distance + dot(convert<double>(normal), offset);
@@ -116,8 +122,7 @@ struct MeshView {
         /// A tighter lower bound, which rests on the node's estimated error and so is not
         /// guaranteed.
         [[nodiscard]] UNDINE_HD double likely_bound_at(const Vector& p) const {
-            return node->error < 1 ? abs(estimate_at(p).distance) - 1.5 * node->error - 0.01
-                                   : bound_at(p);
+            return node->error < 1 ? abs(estimate_at(p).distance) - node->tolerance() : bound_at(p);
         }
     };
 
@@ -167,7 +172,7 @@ struct MeshView {
         const auto [plane, normal] = leaf.estimate_at(p);
         const double side = closed || plane >= 0 ? 1 : -1;
         const double error = leaf.node->error;
-        if (error < slack || abs(side * plane - level) > 1.5 * error + 0.02 ||
+        if (error < slack || abs(side * plane - level) > leaf.node->tolerance() + 0.01 ||
             leaf.bound_at(p) > abs(level) + 1) {
             return {side * plane, side * normal};
         }

@@ -12,6 +12,7 @@
 // SI, except that positions and gaps are stored in cells.
 #pragma once
 
+#include <undine/geometry/shapes/solids.hpp>
 #include <undine/objects/rigid/contact_points.hpp>
 #include <undine/objects/rigid/floating_bodies.hpp>
 

@@ -3,6 +3,7 @@
 // All of it is derived from the lasting state, but for the choice of bricks.
 #pragma once
 
+#include <undine/geometry/free_fall.hpp>
 #include <undine/objects/scene_objects.hpp>
 #include <undine/particles/active_bricks.hpp>
 #include <undine/scene/material_steps.hpp>

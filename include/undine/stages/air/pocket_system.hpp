@@ -182,16 +182,18 @@ public:
             return;
         }
         const std::vector<Real> total = total_.download();
+        std::vector<double> swept = fixed;
         for (const Pocket& pocket : air_->pockets()) {
             const std::size_t label = state.volume.size();
             update_air(pocket, total[label] * step.pascals(), sealed_.is_sealed(label), limits,
                        step.dt, state);
+            swept.push_back(state.volume.back() - pocket.volume);
             if (unplaced > 0 && sealed_.is_sealed(label)) {
                 compress_air(label, clamp(pocket.missing_volume(), 0.0, unplaced), limits, state);
             }
         }
         if (has_shift_) {
-            sealed_.take_up_excess(limits, state);
+            sealed_.take_up_error(swept, limits, state);
         }
     }
 

@@ -310,16 +310,28 @@ public:
         }
     }
 
-    /// Compresses the air by a tenth of what `balance_density` has left over.
-    void take_up_excess(const AirPressureLimits& limits, AirState& state) const {
-        if (any()) {
-            std::vector<double> excess;
-            for (const SealedSums& sums : sums_.download()) {
-                excess.push_back(0.1 * (sums.share() - sums.share(most_sealed_error)) *
-                                 sums.weight.value());
-            }
-            compress_systems(excess, limits, state);
+    /// Compresses the air by some of the error that `balance_density` has found. `swept` is the
+    /// change that the solve has made to each pocket's volume, in cells. The flux of a piston or of
+    /// a deforming wall is only approximate, so the air takes up as much error as they can have
+    /// made. Otherwise it takes up only what the liquid may not.
+    void take_up_error(const std::vector<double>& swept, const AirPressureLimits& limits,
+                       AirState& state) const {
+        if (!any()) {
+            return;
         }
+        std::vector<double> errors(sorted_roots_.size());
+        for (std::size_t k = 0; k < of_pocket_.size(); ++k) {
+            errors[of_pocket_[k]] += swept[k];
+        }
+        const std::vector<SealedSums> all = sums_.download();
+        for (std::size_t system = 0; system < errors.size(); ++system) {
+            const SealedSums& sums = all[system];
+            const double most = 2 * abs(errors[system]);
+            const double beyond = sums.share() - sums.share(most_sealed_error);
+            errors[system] =
+                0.1 * beyond * sums.weight.value() + clamp(0.4 * sums.source.value(), -most, most);
+        }
+        compress_systems(errors, limits, state);
     }
 
     /// Compresses the air by the volume of the particles from `first` on, which are not yet sorted.

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <undine/geometry/cut_cells/walls.hpp>
+#include <undine/scene/grid_spec.hpp>
 #include <undine/stages/advection/attributes.hpp>
 #include <undine/stages/liquid_fields.hpp>
 

@@ -14,6 +14,7 @@
 // wall, as in a funnel, the velocity gives way and the volume is kept.
 #pragma once
 
+#include <undine/geometry/cut_cells/walls.hpp>
 #include <undine/linalg/sealed_regions.hpp>
 #include <undine/stages/liquid_fields.hpp>
 #include <undine/stages/sources/inflow.hpp>

@@ -2,6 +2,7 @@
 // remove.
 #pragma once
 
+#include <undine/geometry/free_fall.hpp>
 #include <undine/objects/colliders.hpp>
 #include <undine/stages/air/orifices.hpp>
 #include <undine/stages/sources/fill.hpp>
@@ -26,11 +27,6 @@ template <class Timed> double share_on(const Timed& object, const Span& span) {
     const double share =
         (std::min(span.to, stop) - std::max(span.from, start)) / (span.to - span.from);
     return share > 1e-9 ? share : 0;
-}
-
-/// The unit vector against gravity, or zero without gravity.
-inline Vector up_of(const Vector& gravity) {
-    return (-1 / std::max(length(gravity), 1e-300)) * gravity;
 }
 
 inline bool fills_at_start(const Emitter& emitter) {

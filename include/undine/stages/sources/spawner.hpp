@@ -8,6 +8,7 @@
 #include <undine/core/error.hpp>
 #include <undine/core/text.hpp>
 #include <undine/particles/particles.hpp>
+#include <undine/scene/grid_spec.hpp>
 #include <undine/stages/advection/attributes.hpp>
 
 namespace undine::detail {

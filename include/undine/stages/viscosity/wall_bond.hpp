@@ -52,8 +52,7 @@ template <class C> struct BondToWalls {
         double away = 0;
         for (int axis = 0; axis < 3; ++axis) {
             const auto sample = [&](const Real* field) {
-                return walls.mean_about(
-                    brick, at, axis, field, [](int) { return true; }, 0);
+                return walls.mean_about(brick, at, axis, field, [](int) { return true; }, 0);
             };
             away +=
                 normal[axis] * (cells_per_speed * (sample(velocity[axis]) - grip.wall[axis][cell]) +
