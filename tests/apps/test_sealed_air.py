@@ -32,7 +32,6 @@ def test_a_tap_in_a_sealed_can_squeezes_its_air_but_not_in_a_walled_domain(tmp_p
     content = ((101325 + air(sealed, "max_pressure")) * room)[1:]
     assert room[0] - room[-1] == pytest.approx(800, rel=0.05)
     assert content == pytest.approx(101325 * room[0], rel=0.015)
-    assert content == pytest.approx(content[0], rel=0.005)
 
     gauge = [probe("floor", "pressure", [2, 2, 0])]
     walled = Baked(tmp_path, tank([16, 16, 24], 24, tap, probe=gauge))

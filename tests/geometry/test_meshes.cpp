@@ -156,6 +156,20 @@ TEST_CASE("short paths by thin walls, gaps and spikes meet just the triangles th
     CHECK(wrong == std::array<int, 3>{});
 }
 
+TEST_CASE("no path crosses a triangle that has no area", "[mesh]") {
+    Random random(6);
+    int crossings = 0;
+    for (int trial = 0; trial < 2000; ++trial) {
+        const Vector pole = random.vector(0, 1);
+        const std::vector<Vector> vertices{pole, pole + 1e-16 * random.vector(),
+                                           random.vector(0, 1)};
+        const SortedTriangles sorted({{0, 1, 2}}, vertices);
+        sorted.view(vertices).for_crossings(random.vector(0, 1), random.vector(0, 1), 1e-7,
+                                            [&](int, double, int) { ++crossings; });
+    }
+    CHECK(crossings == 0);
+}
+
 TEST_CASE("a hierarchy over many shapes finds what trying each of them finds", "[mesh]") {
     Random random(5);
     std::vector<Collider> colliders;

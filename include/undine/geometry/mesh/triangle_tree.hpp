@@ -265,7 +265,9 @@ struct TriangleTree {
                 const Vector sides{dot(step, cross(b, c)), dot(step, cross(c, a)),
                                    dot(step, cross(a, b))};
                 const double total = sides[0] + sides[1] + sides[2];
-                if (total == 0) {
+                // For a triangle with no area, as at the pole of a lathed mesh, the three sides are
+                // nothing but rounding.
+                if (abs(total) <= 1e-13 * length(step) * (dot(a, a) + dot(b, b) + dot(c, c))) {
                     continue;
                 }
                 const Vector weights = (1 / total) * sides;
