@@ -6,7 +6,20 @@ to correct, and should then give way to a test of the right answer.
 
 import numpy as np
 import pytest
-from tanks import CELL, FAR, GRAVITY, WEIGHTLESS, Baked, box, cylinder, metres, pool, sheet, tank
+from tanks import (
+    CELL,
+    FAR,
+    GRAVITY,
+    WEIGHTLESS,
+    Baked,
+    ball,
+    box,
+    cylinder,
+    metres,
+    pool,
+    sheet,
+    tank,
+)
 from test_slanted_walls import falling_cup, turned_obj
 
 ENDLESS = {"x": "periodic", "y": "periodic"}
@@ -94,13 +107,13 @@ def test_air_sealed_in_a_ball_that_is_squashed_fast_errs_in_its_pressure(tmp_pat
         ]
         (tmp_path / f"ball.{frame:04}.obj").write_text(turned_obj(outlines[0] + outlines[1]))
     shell = {"mesh_sequence": "ball.####.obj", "translate": metres([12.3, 12.1, 12.2])}
-    water = {"sphere": {"center": metres([12.3, 12.1, 11.5]), "radius": 6 * CELL}}
-    scene = tank([24, 24, 24], 8, water, collider=[shell])
+    water, air = ball([12.3, 12.1, 12.2], 6.6), box([0, 0, 13], [24, 24, 24], gives="air")
+    scene = tank([24, 24, 24], 8, water, air, collider=[shell])
 
     def error_at(times):
         stats = refined(tmp_path, scene, times).stats
         return max(abs(row["air"]["max_pressure"]) for row in stats) / 101325
 
     coarse, fine = error_at(1), error_at(2)
-    assert 0.02 < coarse < 0.15
+    assert 0.02 < coarse < 0.15, (coarse, fine)
     assert fine < 0.6 * coarse

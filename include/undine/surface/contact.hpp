@@ -85,7 +85,11 @@ public:
                                             : at);
             const Nearby wall = domain_.solids.nearby(at);
             if (wall.distance < (contact.on_collider ? 2 * voxel_ : 0)) {
+                // A mesh's distance is exact only close to it, so the first move is corrected.
                 at = at - (wall.distance - least_gap) * wall.normal;
+                at = short_of_walls(anchor, at);
+                const Nearby close = domain_.solids.nearby(at);
+                at = at - (close.distance - least_gap) * close.normal;
                 contact.normal = convert<float>(wall.normal);
                 const Vector out = length(out_of_corner) > 0 ? out_of_corner : wall.normal;
                 at = sink && contact.on_collider ? sink_into_collider(at, out) : at;

@@ -96,24 +96,22 @@ struct MeshView {
             return node->error < 1 &&
                    max(abs(off[0]), max(abs(off[1]), abs(off[2]))) < 2.2 * cube.half;
         }
-        /// Whether the estimate changes its sign along a segment that the leaf covers.
-        [[nodiscard]] UNDINE_HD Crossing crossing(const Vector& from, const Vector& to) const {
+        /// The points of a segment at which the estimate is lowest and highest.
+        [[nodiscard]] UNDINE_HD std::array<Vector, 2> extremes(const Vector& from,
+                                                               const Vector& to) const {
             const auto over_crease = [&](const Vector& p) {
                 return node->distance - node->crease.distance +
                        dot(convert<double>(node->normal - node->crease.normal), p - cube.centre);
             };
             const double first = over_crease(from);
             const double last = over_crease(to);
-            const double share = first * last < 0 ? first / (first - last) : 0;
-            const Vector values{estimate_at(from).distance, estimate_at(to).distance,
-                                estimate_at(from + share * (to - from)).distance};
-            const double low = min(values[0], min(values[1], values[2]));
-            const double high = max(values[0], max(values[1], values[2]));
-            const double margin = 3.5 * node->error + 0.005;
-            if (low > margin || high < -margin) {
-                return Crossing::no;
-            }
-            return low < -margin && high > margin ? Crossing::yes : Crossing::unsure;
+            const Vector bend =
+                from + (first * last < 0 ? first / (first - last) : 0) * (to - from);
+            const auto value = [&](const Vector& p) { return estimate_at(p).distance; };
+            const bool rises = value(from) < value(to);
+            const Vector& low = rises ? from : to;
+            const Vector& high = rises ? to : from;
+            return {value(bend) < value(low) ? bend : low, value(bend) > value(high) ? bend : high};
         }
         /// A lower bound on the distance from `p` to any triangle.
         [[nodiscard]] UNDINE_HD double bound_at(const Vector& p) const {
@@ -122,7 +120,9 @@ struct MeshView {
         /// A tighter lower bound, which rests on the node's estimated error and so is not
         /// guaranteed.
         [[nodiscard]] UNDINE_HD double likely_bound_at(const Vector& p) const {
-            return node->error < 1 ? abs(estimate_at(p).distance) - node->tolerance() : bound_at(p);
+            const double rim = node->crease.sense != 0 ? 0.04 : 0; // A thin wall may end unseen.
+            return node->error < 1 ? abs(estimate_at(p).distance) - node->tolerance() - rim
+                                   : bound_at(p);
         }
     };
 
@@ -254,7 +254,7 @@ private:
             return Crossing::unsure;
         }
         if (leaf.covers(from) && leaf.covers(to)) {
-            return leaf.crossing(from, to);
+            return crossing_in(leaf, from, to);
         }
         const Vector middle = 0.5 * (from + to);
         Crossing result = Crossing::no;
@@ -264,11 +264,30 @@ private:
                 half.bound_at(0.5 * (end + middle)) < length(end - middle) / 2) {
                 const bool is_covered =
                     half.node != nullptr && half.covers(end) && half.covers(middle);
-                const Crossing own = is_covered ? half.crossing(end, middle) : Crossing::unsure;
+                const Crossing own = is_covered ? crossing_in(half, end, middle) : Crossing::unsure;
                 result = own > result ? own : result;
             }
         }
         return result;
+    }
+
+    /// Whether the distance changes its sign along a segment that `leaf` covers. A plane goes on
+    /// beyond its surface's edge, so each sign is confirmed by the leaf that holds its point.
+    [[nodiscard]] UNDINE_HD Crossing crossing_in(const Leaf& leaf, const Vector& from,
+                                                 const Vector& to) const {
+        const std::array<Vector, 2> extremes = leaf.extremes(from, to);
+        const Vector& low = extremes[0];
+        const Vector& high = extremes[1];
+        const double margin = 3.5 * leaf.node->error + 0.005;
+        if (leaf.estimate_at(low).distance > margin || leaf.estimate_at(high).distance < -margin) {
+            return Crossing::no;
+        }
+        const auto is_clearly = [&](double side, const Vector& p) {
+            const Leaf own = leaf_at(p);
+            return own.node != nullptr &&
+                   side * own.estimate_at(p).distance > own.node->tolerance();
+        };
+        return is_clearly(-1, low) && is_clearly(1, high) ? Crossing::yes : Crossing::unsure;
     }
 
     [[nodiscard]] UNDINE_HD double distance_to_bounds(const Vector& p) const {

@@ -64,17 +64,20 @@ public:
     std::vector<int> fill(BackendOf<C>& backend, const Solids& host_solids, const Solids& solids,
                           ParticleStore<C>& particles) {
         std::vector<Source> sources;
-        std::vector<Shape> on_host;
         for (std::size_t i = 0; i < states_.size(); ++i) {
             if (fills_at_start(scene_->emitter[i])) {
                 states_[i].opened = has_opened;
                 sources.push_back({emitters_.now(i),
                                    scene_->emitter[i].velocity.at(0) + inherited_at_start(i),
                                    static_cast<int>(i), gives_air(scene_->emitter[i])});
-                on_host.push_back(emitters_.objects()[i]->shapes_at(0)[0].shape);
             }
         }
         std::ranges::stable_partition(sources, &Source::is_air);
+        std::vector<Shape> on_host;
+        on_host.reserve(sources.size());
+        for (const Source& source : sources) {
+            on_host.push_back(emitters_.objects()[source.index]->shapes_at(0)[0].shape);
+        }
         Array<C, BrickKey> keys;
         Array<C, Source> uploaded;
         Array<C, int> starts;
