@@ -102,7 +102,7 @@ def test_air_sealed_in_a_ball_that_is_squashed_fast_errs_in_its_pressure(tmp_pat
     for frame in range(10):
         stretch = 1 + 0.25 * np.sin(np.pi * frame / 4)
         outlines = [
-            [(r * np.sin(a) / stretch**0.5, r * np.cos(a) * stretch) for a in angles[::way]]
+            [(r * np.sin(a).round(12) / stretch**0.5, r * np.cos(a) * stretch) for a in angles[::way]]
             for r, way in ((6.5, 1), (8.5, -1))
         ]
         (tmp_path / f"ball.{frame:04}.obj").write_text(turned_obj(outlines[0] + outlines[1]))
@@ -115,5 +115,5 @@ def test_air_sealed_in_a_ball_that_is_squashed_fast_errs_in_its_pressure(tmp_pat
         return max(abs(row["air"]["max_pressure"]) for row in stats) / 101325
 
     coarse, fine = error_at(1), error_at(2)
-    assert 0.02 < coarse < 0.15, (coarse, fine)
-    assert fine < 0.6 * coarse
+    assert 0.02 < coarse < 0.15
+    assert fine < 0.3 * coarse
