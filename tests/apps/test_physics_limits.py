@@ -102,7 +102,10 @@ def test_air_sealed_in_a_ball_that_is_squashed_fast_errs_in_its_pressure(tmp_pat
     for frame in range(10):
         stretch = 1 + 0.25 * np.sin(np.pi * frame / 4)
         outlines = [
-            [(r * np.sin(a).round(12) / stretch**0.5, r * np.cos(a) * stretch) for a in angles[::way]]
+            [
+                (r * np.sin(a).round(12) / stretch**0.5, r * np.cos(a) * stretch)
+                for a in angles[::way]
+            ]
             for r, way in ((6.5, 1), (8.5, -1))
         ]
         (tmp_path / f"ball.{frame:04}.obj").write_text(turned_obj(outlines[0] + outlines[1]))
