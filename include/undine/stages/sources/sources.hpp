@@ -72,7 +72,9 @@ public:
                                    static_cast<int>(i), gives_air(scene_->emitter[i])});
             }
         }
-        std::ranges::stable_partition(sources, &Source::is_air);
+        std::ranges::sort(sources, {}, [](const Source& source) {
+            return std::pair(!source.is_air, source.index);
+        });
         std::vector<Shape> on_host;
         on_host.reserve(sources.size());
         for (const Source& source : sources) {
