@@ -163,6 +163,15 @@ def test_without_gravity_the_top_is_the_high_end_of_z(tmp_path, axis, trapped):
     assert air(baked, "volume")[-1] / CELL_VOLUME == pytest.approx(trapped, rel=0.05)
 
 
+@pytest.mark.parametrize(("axis", "trapped"), [(0, 0), (1, 4 * 16 * 16)])
+def test_without_gravity_the_top_is_the_high_end_of_y_if_z_is_periodic(tmp_path, axis, trapped):
+    low, high = np.full(3, -FAR), np.full(3, FAR)
+    low[axis], high[axis] = 4, 9
+    scene = tank([16, 16, 16], 1, box(low, high), sides={"z": "periodic"}, forces=WEIGHTLESS)
+    volume = air(Baked(tmp_path, scene), "volume")[-1]
+    assert volume / CELL_VOLUME == pytest.approx(trapped, rel=0.05)
+
+
 @pytest.mark.parametrize(("layers", "width", "pockets"), [(16, 2, 1), (17, 2, 0), (17, 48, 1)])
 def test_enclosed_space_beyond_its_bound_is_the_atmosphere(tmp_path, layers, width, pockets):
     """A puddle lies under a lid, in layers of 256 bricks. A wide one raises the bound."""
