@@ -1,7 +1,7 @@
 // The camera's axes and the region in view, which the report and the picture share.
 #pragma once
 
-#include <undine/geometry/mesh/triangle_tree.hpp>
+#include <undine/geometry/bounds.hpp>
 #include <undine/scene/grid_spec.hpp>
 #include <undine/scene/scene.hpp>
 

@@ -5,7 +5,7 @@
 
 #include <undine/bake/threads.hpp>
 #include <undine/core/random.hpp>
-#include <undine/geometry/mesh/triangle_tree.hpp>
+#include <undine/geometry/mesh/sorted_triangles.hpp>
 #include <undine/scene/grid_spec.hpp>
 #include <undine/surface/mesher.hpp>
 #include <undine/whitewater/whitewater.hpp>

@@ -3,6 +3,7 @@
 
 #include <undine/simulation/estimate.hpp>
 
+#include <numeric>
 #include <set>
 
 using namespace test;

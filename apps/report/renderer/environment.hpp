@@ -6,7 +6,7 @@
 #include "ray.hpp"
 
 #include <undine/bake/object_mesh.hpp>
-#include <undine/geometry/mesh/triangle_tree.hpp>
+#include <undine/geometry/mesh/sorted_triangles.hpp>
 #include <undine/objects/placement.hpp>
 
 namespace undine::detail::rendering {

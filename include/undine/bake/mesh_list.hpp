@@ -2,7 +2,7 @@
 #pragma once
 
 #include <undine/bake/object_mesh.hpp>
-#include <undine/geometry/mesh/triangle_tree.hpp>
+#include <undine/geometry/mesh/sorted_triangles.hpp>
 #include <undine/io/scene/objects.hpp>
 
 namespace undine {

@@ -77,26 +77,38 @@ template <class Real> struct ExtrapolateLayer {
         using Lane = LaneOf<Site>;
         const Lane zero = lanes<Lane>(0);
         const Lane blocked = lanes<Lane>(blocked_face);
+        Vec3<Lane> values;
         UNDINE_UNROLL
         for (int face = 0; face < 3; ++face) {
-            const Lane own = site.load(from[face]);
-            const auto wanted = own == zero && site.load(aperture[face]) != blocked;
-            if (!any(wanted)) {
-                site.store(to[face], own);
-                continue;
-            }
-            Lane sum = zero;
-            Lane count = zero;
+            values[face] = site.load(from[face]);
+        }
+        if (any(values[0] == zero || values[1] == zero || values[2] == zero)) {
+            std::array<Lane, 6> open;
             UNDINE_UNROLL
             for (int side = 0; side < 6; ++side) {
-                const Lane value = select(on_side(site, aperture, side) != blocked,
-                                          site.load(from[face], side / 2, side % 2), zero);
-                sum += value;
-                count += select(value != zero, lanes<Lane>(1), zero);
+                open[side] =
+                    select(on_side(site, aperture, side) != blocked, lanes<Lane>(1), zero);
             }
-            site.store(to[face],
-                       select(wanted && count > zero,
-                              known_where(wanted, sum / max(count, lanes<Lane>(1))), own));
+            UNDINE_UNROLL
+            for (int face = 0; face < 3; ++face) {
+                Lane sum = zero;
+                Lane count = zero;
+                UNDINE_UNROLL
+                for (int side = 0; side < 6; ++side) {
+                    const Lane value = site.load(from[face], side / 2, side % 2);
+                    sum += open[side] * value;
+                    count += select(value != zero, open[side], zero);
+                }
+                const auto fills = values[face] == zero && open[2 * face] * count > zero;
+                if (any(fills)) {
+                    values[face] = select(
+                        fills, known_where(fills, sum / max(count, lanes<Lane>(1))), values[face]);
+                }
+            }
+        }
+        UNDINE_UNROLL
+        for (int face = 0; face < 3; ++face) {
+            site.store(to[face], values[face]);
         }
     }
 };

@@ -30,17 +30,24 @@ template <int N> struct Coarsening {
     template <class Site, class Real>
     [[nodiscard]] UNDINE_HD LaneOf<Site> sum_children(const Site& site, const Real* fine,
                                                       int low_along = -1) const {
-        return lanes_from<LaneOf<Site>>([&](int lane) {
+        using Lane = LaneOf<Site>;
+        // The children of a run of lanes lie in four whole rows of one fine brick.
+        constexpr int run = std::min(width_of<Lane>, N / 2);
+        PerLane<Real, Lane> sums;
+        UNDINE_UNROLL
+        for (int lane = 0; lane < width_of<Lane>; lane += run) {
             const Real* first = fine + first_child(site.brick(), site.cell(lane));
-            Real sum = 0;
-            UNDINE_UNROLL
-            for (int child = 0; child < 8; ++child) {
-                if (low_along < 0 || (child >> low_along & 1) == 0) {
-                    sum += first[cube_index(cube_coordinates(child, 2), N)];
-                }
+            std::array<Real, 2 * run> columns;
+            for (int x = 0; x < 2 * run; ++x) {
+                const Real low = first[x] + (low_along == 1 ? 0 : first[x + N]);
+                const Real high = first[x + N * N] + (low_along == 1 ? 0 : first[x + N * N + N]);
+                columns[x] = low_along == 2 ? low : low + high;
             }
-            return sum;
-        });
+            for (int x = 0; x < run; ++x) {
+                sums[lane + x] = columns[2 * x] + (low_along == 0 ? 0 : columns[2 * x + 1]);
+            }
+        }
+        return LaneTraits<Lane>::load(sums.data());
     }
 
     /// The value of the coarse cell that contains each fine cell.

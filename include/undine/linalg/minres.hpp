@@ -133,6 +133,21 @@ template <class Real, std::size_t K = 4> struct AddFlows {
     }
 };
 
+/// A recurrence's residual is driven down to `aim`. The true one need only reach `goal`, since the
+/// error that rounding adds to it is high in frequency and does no harm.
+struct ResidualTargets {
+    double goal = 0;
+    double aim = 0;
+};
+
+/// `start` is the norm of the first residual.
+template <class Real> ResidualTargets targets_of(const SolveLimits& limits, double start) {
+    const double goal = std::max(limits.tolerance * start, limits.negligible);
+    const double rounding = 30 * std::numeric_limits<Real>::epsilon() * start;
+    return {goal, std::min(goal, std::max({limits.tolerance * limits.scale, rounding,
+                                           limits.negligible}))};
+}
+
 } // namespace detail
 
 /// Solves A x = b for a symmetric matrix, which may be indefinite. The solver reuses its work
@@ -166,11 +181,7 @@ public:
 
         launcher.cells(detail::AddFlows<Real, Values::components>{count, {}, 1, b.in(), v_.out()});
         const double start = restart(launcher, preconditioner);
-        const double goal = std::max(limits.tolerance * start, limits.negligible);
-        // The recurrence's residual is driven down to `aim`. The true one need only reach `goal`,
-        // since the error that rounding adds to it is high in frequency and does no harm.
-        const double aim = std::min(goal, std::max({limits.tolerance * limits.scale,
-                                                    30 * epsilon * start, limits.negligible}));
+        const auto [goal, aim] = detail::targets_of<Real>(limits, start);
         SolveResult result{SolveStatus::converged, 0, start, start > goal ? 1.0 : 0.0};
         detail::StallWatch watch(limits);
         for (double last_true = start; !(result.residual_norm <= aim);) {

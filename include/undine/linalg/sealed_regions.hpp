@@ -11,7 +11,7 @@
 
 namespace undine::detail {
 
-/// Initialises the union-find. Cells with a Dirichlet term, and those that are not unknowns, get
+/// Initialises the union-find. Cells with a Dirichlet term, and those that are not unknowns, keep
 /// the parent 0.
 template <class C> struct StartRegions {
     BricksOf<C> bricks;
@@ -20,10 +20,13 @@ template <class C> struct StartRegions {
 
     UNDINE_HD void operator()(std::size_t i) const {
         const int cell = visited_cell(bricks, i);
-        parent[cell] = matrix.dirichlet[cell] > 0 || matrix.inverse_diagonals[cell] == 0 ? 0 : cell;
+        if (matrix.inverse_diagonals[cell] == 0 || matrix.dirichlet[cell] > 0) {
+            return;
+        }
+        parent[cell] = cell;
         // Most cells can start out joined to a lower neighbour in their own brick.
         const Int3 at = cube_coordinates(cell % C::brick_cells, C::brick_size);
-        for (int axis = 0; axis < 3 && parent[cell] != 0; ++axis) {
+        for (int axis = 0; axis < 3; ++axis) {
             if (at[axis] > 0 && matrix.coupling[axis][cell] > 0) {
                 parent[cell] = cell - bricks.stride(axis);
             }
@@ -39,6 +42,9 @@ template <class C> struct JoinRegions {
 
     UNDINE_HD void operator()(std::size_t i) const {
         const int cell = visited_cell(bricks, i);
+        if (matrix.inverse_diagonals[cell] == 0) {
+            return;
+        }
         const Int3 at = cube_coordinates(cell % C::brick_cells, C::brick_size);
         for (int axis = 0; axis < 3; ++axis) {
             if (matrix.coupling[axis][cell] > 0) {
@@ -60,6 +66,9 @@ template <class C> struct FlattenRegions {
 
     UNDINE_HD void operator()(std::size_t i) const {
         const int cell = visited_cell(bricks, i);
+        if (atomic_load(parent + cell) == 0) {
+            return;
+        }
         const int root = root_of(parent, cell);
         atomic_store(parent + cell, root);
         if (root == cell) {

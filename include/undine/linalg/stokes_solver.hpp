@@ -7,15 +7,23 @@
 // Gᵀ gives the net inflow of each cell. The pressure is zero in air, and A may have the terms of
 // pocket_stiffness.hpp.
 //
-// The solver is MINRES with a block-diagonal preconditioner. Its pressure block, which approximates
+// The preconditioner has a V-cycle Â⁻¹ for the velocity. Its pressure block Ŝ⁻¹, which approximates
 // the inverse of the Schur complement Gᵀ A⁻¹ G, is that of Cahouet and Chabard (1988): a local term
 // for short waves and a Poisson V-cycle for long ones. The Poisson operator's coefficients are each
 // face's response to a uniform acceleration, so that they include the drag of a thin film or a long
 // pipe.
+//
+// A constrained system is solved by GMRES, with the two blocks applied in turn (Murphy, Golub and
+// Wathen 2000), and in their own norm:
+//
+//   z_u = Â⁻¹ r_u,    z_p = Ŝ⁻¹ (Gᵀ z_u − r_p),    ‖z‖² = z_uᵀ Â z_u + z_pᵀ Ŝ z_p.
+//
+// That takes under half the iterations of MINRES, which needs the blocks side by side. But MINRES
+// cannot stagnate, so it takes over if GMRES does. It also solves the unconstrained systems.
 #pragma once
 
 #include <undine/linalg/flow.hpp>
-#include <undine/linalg/minres.hpp>
+#include <undine/linalg/gmres.hpp>
 #include <undine/linalg/pocket_stiffness.hpp>
 #include <undine/linalg/poisson_solver.hpp>
 #include <undine/linalg/stress_cycle.hpp>
@@ -93,6 +101,20 @@ template <class Real> struct AssembleSchur {
     }
 };
 
+/// A cell's entry of Gᵀ u.
+template <class Site, class Velocity, class Real>
+UNDINE_HD LaneOf<Site> net_inflow(const Site& site, const Vec3<const Real*>& aperture,
+                                  const Velocity& u) {
+    const auto zero = lanes<LaneOf<Site>>(0);
+    auto inflow = zero;
+    UNDINE_UNROLL
+    for (int a = 0; a < 3; ++a) {
+        inflow += max(site.load(aperture[a]), zero) * site.load(u[a]) -
+                  max(site.load(aperture[a], a, 1), zero) * site.load(u[a], a, 1);
+    }
+    return inflow;
+}
+
 /// Adds `factor` times G p to the velocity rows of `to`, and stores `factor` times Gᵀ u in its
 /// pressure row.
 template <class Real> struct CoupleToPressure {
@@ -109,30 +131,44 @@ template <class Real> struct CoupleToPressure {
         using Lane = LaneOf<Site>;
         const Lane zero = lanes<Lane>(0);
         const Lane own = select(site.load(scale) > zero, site.load(x[3]), zero);
-        Lane inflow = zero;
         UNDINE_UNROLL
         for (int a = 0; a < 3; ++a) {
             const Lane open = max(site.load(aperture[a]), zero);
-            inflow += open * site.load(x[a]) -
-                      max(site.load(aperture[a], a, 1), zero) * site.load(x[a], a, 1);
             const Lane below = select(site.load(scale, a, 0) > zero, site.load(x[3], a, 0), zero);
             const Lane push = Lane(factor) * open * (own - below);
             site.store(to[a], select(matrix.is_unknown(site, a), site.load(to[a]) + push, zero));
         }
-        site.store(to[3], select(site.load(scale) > zero, Lane(factor) * inflow, zero));
+        site.store(to[3], select(site.load(scale) > zero, Lane(factor) * net_inflow(site, aperture, x), zero));
     }
 };
 
-/// Adds the local term of the pressure's preconditioner: z ← z + scale r.
+/// Adds the local term of the pressure's preconditioner: z ← factor (z + scale r).
 template <class Real> struct AddLocalSchurTerm {
     const Real* scale;
     const Real* r;
+    Real factor;
     Real* z;
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         const auto zero = lanes<LaneOf<Site>>(0);
         site.store(z, select(site.load(scale) > zero,
-                             site.load(z) + site.load(scale) * site.load(r), zero));
+                             LaneOf<Site>(factor) * (site.load(z) + site.load(scale) * site.load(r)), zero));
+    }
+};
+
+/// Replaces the pressure part r of a residual with Gᵀ z − r.
+template <class Real> struct FindSchurResidual {
+    Vec3<const Real*> aperture;
+    const Real* scale;
+    Vec3<const Real*> z;
+    Real* r;
+
+    [[nodiscard]] auto halo() const { return std::tie(aperture, z); }
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        const auto zero = lanes<LaneOf<Site>>(0);
+        site.store(r, select(site.load(scale) > zero, net_inflow(site, aperture, z) - site.load(r),
+                             zero));
     }
 };
 
@@ -221,10 +257,21 @@ public:
         const FunctionOperator preconditioner{[this](BackendOf<C>& on, StageName /*stage*/,
                                                      const Flow<C>& r,
                                                      Flow<C>& z) { precondition(on, r, z); }};
-        const SolveResult result =
-            minres_.solve(backend, stage, matrix_.bricks(), *this, preconditioner, b, x, limits,
-                          options_.cycle.stiffness);
+        SolveResult result{SolveStatus::stalled};
+        if (constrained()) {
+            result = gmres_.solve(
+                backend, stage, matrix_.bricks(), *this,
+                [&](Flow<C>& r, Flow<C>& z) { precondition_in_turn(backend, r, z); }, b, x, limits,
+                options_.cycle.stiffness);
+        }
+        if (result.status == SolveStatus::stalled) {
+            const int spent = result.iterations;
+            result = minres_.solve(backend, stage, matrix_.bricks(), *this, preconditioner, b, x,
+                                   limits, options_.cycle.stiffness);
+            result.iterations += spent;
+        }
         if (result.status == SolveStatus::not_finite) {
+            gmres_ = {};
             cycle_ = {};
             poisson_ = {};
             response_ = {};
@@ -262,9 +309,7 @@ public:
     void precondition(BackendOf<C>& backend, const Flow<C>& r, Flow<C>& z) {
         precondition_velocity(backend, r.velocity, z.velocity);
         if (constrained()) {
-            poisson_.apply(backend, stage, r.pressure, z.pressure);
-            launch(backend, AddLocalSchurTerm<Real>{scale_.data(), r.pressure[0].data(),
-                                                    z.pressure[0].data()});
+            precondition_pressure(backend, r.pressure, 1, z.pressure);
         }
     }
 
@@ -292,6 +337,21 @@ private:
         }
     }
 
+    void precondition_pressure(BackendOf<C>& backend, const Fields<C, 1>& r, double factor, Fields<C, 1>& z) {
+        poisson_.apply(backend, stage, r, z);
+        launch(backend, AddLocalSchurTerm<Real>{scale_.data(), r[0].data(), static_cast<Real>(factor), z[0].data()});
+    }
+
+    /// The block triangular preconditioner. It replaces `r` with the vector that the two diagonal
+    /// blocks map to `z`.
+    void precondition_in_turn(BackendOf<C>& backend, Flow<C>& r, Flow<C>& z) {
+        precondition_velocity(backend, r.velocity, z.velocity);
+        launch(backend, FindSchurResidual<Real>{constraint_.aperture, scale_.data(),
+                                                z.velocity.in(), r.pressure[0].data()});
+        // The sum of the two terms overestimates the inverse wherever they are alike.
+        precondition_pressure(backend, r.pressure, 0.7, z.pressure);
+    }
+
     void set_up_pressure(BackendOf<C>& backend) {
         const std::size_t size = topology_->field_size();
         const BricksOf<C> all = topology_->bricks();
@@ -317,6 +377,7 @@ private:
 
     Stress<C> matrix_;
     StressCycle<C> cycle_;
+    Gmres<Flow<C>> gmres_;
     Minres<Flow<C>> minres_;
     PoissonSolver<C> poisson_;
     FaceFields<C> response_;

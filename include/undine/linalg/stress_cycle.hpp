@@ -172,7 +172,7 @@ public:
 
 private:
     static constexpr double mild_stiffness = 50;
-    static constexpr int coarsest_extent = 4;
+    static constexpr int coarsest_extent = 8;
 
     struct Level {
         Stress<C> matrix;

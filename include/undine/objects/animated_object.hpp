@@ -2,6 +2,7 @@
 #pragma once
 
 #include <undine/core/event.hpp>
+#include <undine/geometry/mesh/sorted_triangles.hpp>
 #include <undine/geometry/shapes/shape_motion.hpp>
 #include <undine/scene/shapes.hpp>
 

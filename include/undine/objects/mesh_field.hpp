@@ -25,6 +25,7 @@ UNDINE_HD inline double split_distance(double radius, double band) {
 struct SampleNodes {
     MeshView mesh;
     DistanceNode* nodes;
+    std::uint32_t* children;
     Cube* cubes;
     const std::uint32_t* parents;
     std::size_t first;
@@ -44,8 +45,9 @@ struct SampleNodes {
         const int winding = mesh.winding_at(cube.centre, length(point.offset), parent);
         const Nearby nearby = mesh.signed_nearby(point, winding);
         cubes[index] = cube;
+        children[index] = 0;
         nodes[index] = {static_cast<float>(nearby.distance), convert<float>(nearby.normal),
-                        point.triangle, 0, winding};
+                        point.triangle, winding};
 
         const double radius = 1.7321 * cube.half;
         const bool wanted = abs(nearby.distance) < split_distance(radius, spacing.band) &&
@@ -56,7 +58,7 @@ struct SampleNodes {
 
 /// Links each split node with its eight children, from the exclusive scan of the split flags.
 struct LinkChildren {
-    DistanceNode* nodes;
+    std::uint32_t* children;
     std::size_t first;
     std::size_t count;
     const std::uint32_t* splits_before;
@@ -65,10 +67,22 @@ struct LinkChildren {
 
     UNDINE_HD void operator()(std::size_t i) const {
         if ((i + 1 < count ? splits_before[i + 1] : total) > splits_before[i]) {
-            nodes[first + i].children =
+            children[first + i] =
                 static_cast<std::uint32_t>(first + count) + 8 * splits_before[i];
             parents[splits_before[i]] = static_cast<std::uint32_t>(first + i);
         }
+    }
+};
+
+struct FindShortcuts {
+    MeshView mesh;
+    Shortcut* shortcuts;
+
+    UNDINE_HD void operator()(std::size_t i) const {
+        const int skipped = mesh.depth - mesh.shortcut_depth;
+        const Int3 at = cube_coordinates(static_cast<int>(i), 1 << mesh.shortcut_depth);
+        shortcuts[i] =
+            mesh.descend({0, static_cast<std::uint32_t>(mesh.depth)}, (1 << skipped) * at, skipped);
     }
 };
 
@@ -89,7 +103,7 @@ struct EstimateErrors {
     UNDINE_HD void operator()(std::size_t i) const {
         DistanceNode& own = nodes[i];
         const Cube& cube = cubes[i];
-        if (own.children != 0 || cube.half > 0.6) {
+        if (mesh.children[i] != 0 || cube.half > 0.6) {
             return;
         }
         Neighbours around;
@@ -212,9 +226,10 @@ private:
         for (std::size_t count = 1;;) {
             field_.resize_keeping(first + count);
             cubes.resize_keeping(first + count);
+            children_.resize_keeping(first + count);
             splits_.resize(count);
             backend.map(stage, count,
-                        SampleNodes{view_, field_.data(), cubes.data(), parents_.data(), first,
+                        SampleNodes{view_, field_.data(), children_.data(), cubes.data(), parents_.data(), first,
                                     spacing, --levels > 0, splits_.data()});
             const std::size_t total = backend.exclusive_scan(stage, splits_.data(), count);
             if (total == 0 || first + count + 8 * total > max_field_nodes) {
@@ -222,11 +237,21 @@ private:
             }
             parents_.resize(total);
             backend.map(stage, count,
-                        LinkChildren{field_.data(), first, count, splits_.data(),
+                        LinkChildren{children_.data(), first, count, splits_.data(),
                                      static_cast<std::uint32_t>(total), parents_.data()});
             first += std::exchange(count, 8 * total);
         }
         view_.field = field_.data();
+        view_.children = children_.data();
+        view_.step = spacing.step;
+        view_.inverse_step = 1 / spacing.step;
+        while (view_.shortcut_depth < view_.depth &&
+               std::size_t{16} << 3 * view_.shortcut_depth < field_.size()) {
+            ++view_.shortcut_depth;
+        }
+        shortcuts_.resize(std::size_t{1} << 3 * view_.shortcut_depth);
+        backend.map(stage, shortcuts_.size(), FindShortcuts{view_, shortcuts_.data()});
+        view_.shortcuts = shortcuts_.data();
         backend.map(stage, field_.size(), EstimateErrors{view_, field_.data(), cubes.data()});
     }
 
@@ -237,6 +262,8 @@ private:
     Buffer<CornerUvs, Backend> uvs_;
     Buffer<TreeNode, Backend> tree_;
     Buffer<DistanceNode, Backend> field_;
+    Buffer<std::uint32_t, Backend> children_;
+    Buffer<Shortcut, Backend> shortcuts_;
     Buffer<std::uint32_t, Backend> splits_;
     Buffer<std::uint32_t, Backend> parents_;
 };

@@ -15,9 +15,12 @@
 
 namespace undine::detail {
 
-/// The lowest kinematic viscosity that a liquid has at any time, in m²/s, without the part that has
-/// memory.
-inline double least_viscosity(const Liquid& liquid) {
+/// In 1/s. Where a law thins further than at this rate, the flow's own speed sets the step.
+inline constexpr double fast_shear_rate = 1000;
+
+/// The lowest kinematic viscosity that a liquid has at any time, in m²/s, at shear rates up to
+/// `fast_rate`. It leaves out the part that has memory.
+inline double least_viscosity(const Liquid& liquid, double fast_rate) {
     const double least = kinematic_viscosity(liquid, [](const Animated<double>& animated) {
         double lowest = animated.at(0);
         for (const Keyframe<double>& keyframe : animated.keyframes) {
@@ -25,8 +28,6 @@ inline double least_viscosity(const Liquid& liquid) {
         }
         return lowest;
     });
-    // Where a law thins further than at this rate, the flow's own speed sets the step.
-    constexpr double fast_rate = 1000;
     const Rheology& rheology = liquid.rheology;
     const RheologyNeeds needs(model_of(liquid));
     const double thinning = std::pow(fast_rate, std::min(rheology.flow_index.value_or(1) - 1, 0.0));
@@ -34,6 +35,15 @@ inline double least_viscosity(const Liquid& liquid) {
     return unknown ? 0
                    : (1 - polymer_ratio_of(liquid)) * thinning * base_viscosity(liquid, least) /
                          density_of(liquid);
+}
+
+/// The same among all the scene's liquids.
+inline double least_viscosity(const Scene& scene, double fast_rate) {
+    double least = 1e100;
+    for (const Liquid* liquid : liquids_in_use(scene)) {
+        least = std::min(least, least_viscosity(*liquid, fast_rate));
+    }
+    return least;
 }
 
 /// The highest tension over density, in m³/s², of any surface or interface, including the tension
@@ -56,11 +66,9 @@ inline double inviscid_capillary_step(const Scene& scene, double cell_size) {
 
 /// The capillary limit as viscosity lengthens it (Galusinski and Vigneaux 2008). It is huge without
 /// surface tension.
-inline double capillary_step(const Scene& scene, double cell_size) {
-    double viscosity = 1e100;
-    for (const Liquid* liquid : liquids_in_use(scene)) {
-        viscosity = std::min(viscosity, least_viscosity(*liquid));
-    }
+inline double capillary_step(const Scene& scene, double cell_size,
+                             double fast_rate = fast_shear_rate) {
+    const double viscosity = least_viscosity(scene, fast_rate);
     const ViscosityMode mode = scene.numerics.viscosity_mode;
     const bool damps = mode == ViscosityMode::automatic || has_full_stress(mode);
     const double viscous = damps ? 0.25 * viscosity * cell_size / kinematic_tension(scene) : 0;

@@ -185,11 +185,11 @@ bool Simulation<Real, Backend, BrickSize>::run_substeps(const StopRequest& stop)
             detail::has_sequence(physical) && next_frame < end - detail::frame_rounding / fps
                 ? next_frame
                 : end;
-        const detail::StepPlan plan = detail::plan_step(
-            physical, grid().cell_size, solver_->demands_until(until), progress_.steps_left);
-        const double to = plan.steps == 1 ? until : time() + (until - time()) / plan.steps;
-        const double scale = physical.time.scale.mean(time(), to);
-        take_substep(plan, {time(), to, scale > detail::frozen_scale ? scale * (to - time()) : 0});
+        take_substep(solver_->demands_until(until), [&](double steps) {
+            const double to = steps == 1 ? until : time() + (until - time()) / steps;
+            const double scale = physical.time.scale.mean(time(), to);
+            return detail::Span{time(), to, scale > detail::frozen_scale ? scale * (to - time()) : 0};
+        });
         if (time() < end && stop()) {
             record_audit();
             return false;
@@ -219,9 +219,7 @@ bool Simulation<Real, Backend, BrickSize>::pre_roll(const StopRequest& stop) {
         demands.seconds = remaining;
         demands.time_scale = 1;
         demands.forcing_substeps = 0;
-        const detail::StepPlan plan =
-            detail::plan_step(physical, grid().cell_size, demands, progress_.steps_left);
-        take_substep(plan, {0, 0, remaining / plan.steps});
+        take_substep(demands, [&](double steps) { return detail::Span{0, 0, remaining / steps}; });
         if (unfinished() && stop && stop()) {
             return false;
         }
@@ -230,10 +228,19 @@ bool Simulation<Real, Backend, BrickSize>::pre_roll(const StopRequest& stop) {
     return true;
 }
 
+/// Takes the first of the steps that meet `demands`. `span_of` gives its span from their number.
 template <class Real, class Backend, int BrickSize>
-void Simulation<Real, Backend, BrickSize>::take_substep(const detail::StepPlan& plan,
-                                                        const detail::Span& span) {
-    const detail::SubstepResult result = solver_->substep(span, &stages_);
+void Simulation<Real, Backend, BrickSize>::take_substep(
+    const detail::StepDemands& demands, const std::function<detail::Span(double)>& span_of) {
+    detail::StepPlan plan;
+    detail::Span span;
+    detail::SubstepResult result;
+    do {
+        plan = detail::plan_step(solver_->scene(), grid().cell_size, demands, progress_.steps_left,
+                                 !result.is_dropped);
+        span = span_of(plan.steps);
+        result = solver_->substep(span, &stages_, plan.is_trial);
+    } while (result.is_dropped);
     detail::record_routes(stats_, progress_.detour, result);
     if (!result.succeeded()) {
         stats_.stage_times = solver_->backend().take_times();

@@ -18,7 +18,7 @@ namespace detail {
 struct GridSource;
 struct ParticleLedger;
 struct Span;
-struct StepPlan;
+struct StepDemands;
 template <class C> class Solver;
 template <class Real, class Backend> class ErasedSimulation;
 } // namespace detail
@@ -165,7 +165,7 @@ private:
     bool run_substeps(const StopRequest& stop);
     bool pre_roll(const StopRequest& stop);
     void report_new_events();
-    void take_substep(const detail::StepPlan& plan, const detail::Span& span);
+    void take_substep(const detail::StepDemands& demands, const std::function<detail::Span(double)>& span_of);
     void record_state();
     void record_audit();
     void check_audit();

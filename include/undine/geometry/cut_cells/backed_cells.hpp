@@ -34,33 +34,34 @@ template <class C> struct SpreadWetSides {
 };
 
 /// What happened to a slot and its neighbours when the slots last changed.
-struct SlotsAround {
+struct NearbyChanges {
     bool any_stale = false;
     bool any_surveyed = false; ///< Some slot was surveyed anew, so its former cells are lost.
 };
 
-struct FindSlotsAround {
+struct FindNearbyChanges {
     const WallSlot* slots;
-    SlotsAround* around;
+    NearbyChanges* around;
 
     UNDINE_HD void operator()(std::size_t i) const {
-        SlotsAround found;
+        NearbyChanges found;
         for (const int slot : slots[i].about) {
-            found.any_stale = found.any_stale || (slot >= 0 && slots[slot].stale);
-            found.any_surveyed = found.any_surveyed || (slot >= 0 && slots[slot].former < 0);
+            found.any_stale = found.any_stale || (slot >= 0 && slots[slot].changed != 0);
+            found.any_surveyed = found.any_surveyed || (slot >= 0 && slots[slot].former != slots[slot].earlier);
         }
         around[i] = found;
     }
 };
 
-/// Moves the backed cells into their new slots. In a stale slot, the cells without backing take
+/// Moves the backed cells into their new slots. Stale cells without backing take
 /// their new links from `two_sided`.
 template <class C> struct CarryBackedCells {
     const WallSlot* slots;
-    const SlotsAround* around;
+    const NearbyChanges* around;
     const WallCell* two_sided;
     const WallCell* former; ///< Null if there are none.
     WallCell* cells;
+    std::uint8_t* stale;
     std::uint8_t* due;
 
     UNDINE_HD void operator()(std::size_t i) const {
@@ -69,7 +70,10 @@ template <class C> struct CarryBackedCells {
             former != nullptr && slot.former >= 0
                 ? former + (std::size_t{C::brick_cells} * slot.former + i % C::brick_cells)
                 : nullptr;
-        const bool is_kept = before != nullptr && (!slot.stale || before->is_backed());
+        stale[i] = slot.template is_stale<C::brick_size>(
+            cube_coordinates(static_cast<int>(i % C::brick_cells), C::brick_size),
+            MeasureCapacity::depth);
+        const bool is_kept = before != nullptr && (stale[i] == 0 || before->is_backed());
         cells[i] = is_kept ? *before : two_sided[i];
         due[i] = is_kept && around[i / C::brick_cells].any_surveyed ? 1 : 0;
     }
@@ -80,7 +84,8 @@ template <class C> struct BackCells {
     WallView<C> two_sided;
     const WallSlot* slots;
     const std::uint8_t* wet;
-    const SlotsAround* around; ///< Null unless the slots are new.
+    const NearbyChanges* around; ///< Null unless the slots are new.
+    const std::uint8_t* stale;
     WallCell* cells;
     std::uint8_t* due;
 
@@ -99,7 +104,7 @@ template <class C> struct BackCells {
             UNDINE_UNROLL
             for (int x = -2; x <= 2; ++x) {
                 const int index = site.index_at({x, row % 5 - 2, row / 5 - 2});
-                if (index >= 0 && (changes || slots[index / C::brick_cells].stale)) {
+                if (index >= 0 && (changes || stale[index] != 0)) {
                     atomic_store(&due[index], std::uint8_t{1});
                 }
             }
@@ -136,16 +141,17 @@ public:
         if (age_ > 0) {
             std::swap(cells_, former_);
             cells_.resize(count);
+            stale_.resize(count);
             around_.resize(slots.size());
-            backend.map(stage, slots.size(), FindSlotsAround{slots.data(), around_.data()});
+            backend.map(stage, slots.size(), FindNearbyChanges{slots.data(), around_.data()});
             backend.map(stage, count,
                         CarryBackedCells<C>{slots.data(), around_.data(), two_sided.cells,
                                             age_ < too_old ? former_.data() : nullptr,
-                                            cells_.data(), due_.data()});
+                                            cells_.data(), stale_.data(), due_.data()});
         }
         backend.map(stage, count,
                     BackCells<C>{two_sided, slots.data(), wet_.data(),
-                                 age_ > 0 ? around_.data() : nullptr, cells_.data(), due_.data()});
+                                 age_ > 0 ? around_.data() : nullptr, stale_.data(), cells_.data(), due_.data()});
         WallView<C> backed = two_sided;
         backed.cells = cells_.data();
         const auto relink = [&]<class Step>(const Step& step) {
@@ -169,7 +175,8 @@ private:
     Array<C, WetSides> holds_particle_;
     Array<C, std::uint8_t> marks_;
     Array<C, std::uint8_t> wet_; ///< `marks_`, dilated.
-    Array<C, SlotsAround> around_;
+    Array<C, NearbyChanges> around_;
+    Array<C, std::uint8_t> stale_;
     Array<C, std::uint8_t> due_;
 };
 

@@ -114,7 +114,7 @@ UNDINE_HD Backing choose_backing(const WallSite<C>& site, const WallCell& wall,
 struct OneSide {
     const Solids& solids;
     Vector anchor;
-    Nearby wall = solids.nearby(anchor);
+    Nearby wall; ///< The nearest to the anchor.
 
     /// How far `p` must move along the wall's normal to be clear of the wall. Distances are
     /// measured from the lifted point.
@@ -125,8 +125,14 @@ struct OneSide {
     [[nodiscard]] UNDINE_HD double volume_distance(const Vector& p) const {
         const double lift = lift_of(p);
         const Vector lifted = p + lift * wall.normal;
-        const double size = abs(solids.distance(lifted));
-        return (solids.separates(anchor, lifted) ? -size : size) - lift;
+        const Nearby found = solids.nearby(lifted);
+        // Over the anchor's own face, no wall can lie between the two points.
+        const double height =
+            wall.distance + dot(0.5 * (wall.normal + found.normal), lifted - anchor);
+        const bool is_over_face = found.distance > 0 && dot(found.normal, wall.normal) > 0.9 &&
+                                  abs(found.distance - height) < 0.05;
+        const bool is_hidden = !is_over_face && solids.separates(anchor, lifted);
+        return (is_hidden ? -1 : 1) * abs(found.distance) - lift;
     }
 
     [[nodiscard]] UNDINE_HD Vector normal_near(const Vector& p) const {
@@ -137,13 +143,25 @@ struct OneSide {
 
 /// Returns the most open of the 3³ points that a wall hides from a cell's `anchor`, or `no_anchor`
 /// if there is none.
-UNDINE_HD inline std::uint8_t hidden_anchor(const Solids& solids, const Int3& cell, int anchor) {
+UNDINE_HD inline std::uint8_t hidden_anchor(const Solids& solids, const Int3& cell,
+                                            const WallCell& wall) {
+    const Vector anchor = anchor_point(solids, cell, wall.anchor);
     std::uint8_t best = WallCell::no_anchor;
     double most_room = 2 * least_gap + solids.slack;
+    if (wall.is_flat) {
+        // Behind a flat wall, that is the corner that lies deepest.
+        const Vector normal = wall.wall_at_anchor(solids, anchor).normal;
+        const auto end = [&](int axis) { return normal[axis] < 0 ? 1 : -1; };
+        const auto corner = static_cast<std::uint8_t>(around_slot({end(0), end(1), end(2)}));
+        const Vector at = anchor_point(solids, cell, corner);
+        if (solids.distance(at) > most_room && solids.separates(anchor, at)) {
+            return corner;
+        }
+    }
     for (std::uint8_t other = 0; other < 27; ++other) {
         const Vector at = anchor_point(solids, cell, other);
         if (const double room = solids.distance(at);
-            room > most_room && solids.separates(anchor_point(solids, cell, anchor), at)) {
+            room > most_room && solids.separates(anchor, at)) {
             most_room = room;
             best = other;
         }
@@ -152,8 +170,9 @@ UNDINE_HD inline std::uint8_t hidden_anchor(const Solids& solids, const Int3& ce
 }
 
 /// Returns `wall` with a `backing` applied. Its links are left for `BlockBackedLinks` to update.
-UNDINE_HD UNDINE_NOINLINE inline WallCell backed_cell(Solids solids, const Int3& cell,
+UNDINE_HD UNDINE_NOINLINE inline WallCell backed_cell(const Solids& all, const Int3& cell,
                                                       WallCell wall, Backing backing) {
+    Solids solids = all.narrowed(wall.lone_shape);
     // A moving mesh is surveyed roughly, but the shares of its faces must agree with one another.
     solids.slack = solids.slack < 0.02 ? solids.slack : 0;
     wall.backing = backing;
@@ -161,7 +180,10 @@ UNDINE_HD UNDINE_NOINLINE inline WallCell backed_cell(Solids solids, const Int3&
         return wall;
     }
     if (backing == Backing::hidden_side) {
-        wall.anchor = hidden_anchor(solids, cell, wall.anchor);
+        wall.anchor = hidden_anchor(solids, cell, wall);
+        if (wall.anchored()) {
+            wall.set_wall_at_anchor(solids.nearby(anchor_point(solids, cell, wall.anchor)));
+        }
         wall.octants[0] = wall.octants[1];
     } else if (backing == Backing::filled) {
         wall.anchor = WallCell::no_anchor;
@@ -177,7 +199,8 @@ UNDINE_HD UNDINE_NOINLINE inline WallCell backed_cell(Solids solids, const Int3&
         wall.capacity_share = 0;
         return wall;
     }
-    const OneSide side{solids, anchor_point(solids, cell, wall.anchor)};
+    const Vector anchor = anchor_point(solids, cell, wall.anchor);
+    const OneSide side{solids, anchor, wall.wall_at_anchor(solids, anchor)};
     for (int axis = 0; axis < 3 && wall.reaches_behind(); ++axis) {
         wall.open_share[axis] = open_share_of(side, cell, axis);
     }
@@ -190,6 +213,7 @@ UNDINE_HD UNDINE_NOINLINE inline WallCell backed_cell(Solids solids, const Int3&
 /// apertures from `two_sided`, which holds the cells without any backing.
 struct BlockBackedLinks {
     static constexpr auto band = static_cast<float>(wall_band);
+    static constexpr int depth = BlockLinks::depth;
 
     const WallCell* two_sided;
 

@@ -19,6 +19,10 @@ inline constexpr double wall_band = 3.5;
 /// Half the diagonal of the trilinear kernel about a cell's centre, in cells.
 inline constexpr float kernel_reach = 1.74F;
 
+/// Further shapes matter to no query about a cell. It is less than `wall_band`, so a cell that is
+/// kept from an earlier survey has the `lone_shape` that a new one would.
+inline constexpr double lone_reach = 3;
+
 /// Bit `around_slot(offset)` is set if the cell at that offset is on this side of every wall.
 using Reach = std::uint32_t;
 inline constexpr Reach full_reach = (Reach{1} << 27) - 1;
@@ -41,6 +45,12 @@ struct WallCell {
     float distance = 1e9F;           ///< From the centre to the colliders that have volume.
     Vec3<float> facing{};            ///< The nearest wall's normal, if that cuts the kernel.
     Vec3<float> open_share{1, 1, 1}; ///< The open share of each low face.
+    /// The only shape within `lone_reach` of the centre. It is −1 if there may be several, and in a
+    /// cell that is far from all.
+    int lone_shape = -1;
+    /// The wall that is nearest to the anchor, in a cell that has an anchor and a `lone_shape`.
+    float anchor_distance = 0;
+    Vec3<float> anchor_facing{};
     /// The index of the anchor among 3³ points in the cell.
     std::uint8_t anchor = around_slot({0, 0, 0});
     bool split = false;   ///< Some of the cell is open, but hidden from the anchor.
@@ -74,6 +84,23 @@ struct WallCell {
     [[nodiscard]] UNDINE_HD bool reaches_behind() const { return backing > Backing::in_front; }
     /// Whether the cell's hidden part reaches different neighbours from its anchor.
     [[nodiscard]] UNDINE_HD bool is_two_sided() const { return split && reach[0] != reach[1]; }
+
+    /// The index of the shape that is nearest to a point in the cell.
+    [[nodiscard]] UNDINE_HD int nearest_shape(const Solids& solids, const Vector& p) const {
+        return lone_shape >= 0 ? lone_shape : solids.nearest_shape(p);
+    }
+
+    /// The wall that is nearest to the anchor, which is at `p`.
+    [[nodiscard]] UNDINE_HD Nearby wall_at_anchor(const Solids& solids, const Vector& p) const {
+        return lone_shape >= 0 && anchored()
+                   ? Nearby{anchor_distance, convert<double>(anchor_facing)}
+                   : solids.shapes[solids.nearest_shape(p)].nearby(solids.wrapped(p));
+    }
+
+    UNDINE_HD void set_wall_at_anchor(const Nearby& wall) {
+        anchor_distance = static_cast<float>(wall.distance);
+        anchor_facing = convert<float>(wall.normal);
+    }
 
     /// The share of the cell that is open on its anchor's side (0), or hidden from that (1).
     [[nodiscard]] UNDINE_HD double open_volume(int side) const {
@@ -246,36 +273,55 @@ UNDINE_HD UNDINE_NOINLINE UNDINE_FLATTEN void survey_cut_cell(const Geometry& so
     measure_octants(solids, cell, wall);
 }
 
-/// Computes the members of a `WallCell` that need no neighbours. Colliders that are flat across the
-/// cell to within `flatness` cells are replaced by a `Slab`.
-UNDINE_HD inline WallCell survey_cell(const Solids& solids, const Int3& cell, double flatness) {
+/// Surveys a cell that a surface may cut. Colliders that are flat across the cell to within
+/// `flatness` cells are replaced by a `Slab`.
+UNDINE_HD inline void survey_surface(const Solids& solids, const Int3& cell, double flatness,
+                                     WallCell& wall) {
+    Slab slab{solids};
+    if (flatness > 0 && slab.fit(centre_of(cell), flatness)) {
+        survey_cut_cell(slab, cell, wall);
+        const Vector anchor = anchor_point(solids, cell, wall.anchor);
+        Solids exact = solids;
+        exact.slack = 0;
+        wall.is_flat = !wall.anchored() || slab.distance(anchor) > 2 * flatness ||
+                       exact.distance(anchor) > least_gap;
+    }
+    if (!wall.is_flat) {
+        survey_cut_cell(solids, cell, wall);
+    }
+}
+
+/// Computes the members of a `WallCell` that need no neighbours.
+UNDINE_HD inline WallCell survey_cell(const Solids& all, const Int3& cell, double flatness) {
     constexpr double half_diagonal = 0.8661;
+    const Vector centre = centre_of(cell);
     WallCell wall;
-    wall.clearance = static_cast<float>(solids.clearance(centre_of(cell)));
-    wall.distance = wall.clearance < 2 && wall.clearance > -wall_band
-                        ? static_cast<float>(min(solids.volume_distance(centre_of(cell)), 1e9))
-                        : wall.clearance;
+    wall.clearance = static_cast<float>(all.clearance(centre));
+    wall.distance = wall.clearance;
+    wall.lone_shape = abs(wall.clearance) < 2.3F ? all.lone_shape(centre, lone_reach) : -1;
+    const Solids solids = all.narrowed(wall.lone_shape);
+    const Nearby nearest = abs(wall.clearance) < 2.3F ? solids.nearby(centre) : Nearby{};
+    if (wall.clearance < 2 && wall.clearance > -wall_band) {
+        const bool is_known = wall.lone_shape >= 0 && solids.shapes[0].has_volume() &&
+                              length(nearest.normal) > 0;
+        wall.distance = static_cast<float>(
+            min(is_known ? nearest.distance : solids.volume_distance(centre), 1e9));
+    }
     if (abs(wall.clearance) < kernel_reach) {
-        wall.facing = convert<float>(solids.nearby(centre_of(cell)).normal);
+        wall.facing = convert<float>(nearest.normal);
     }
     if (wall.clearance < -half_diagonal || behind_wall(solids.grid, cell)) {
         wall.anchor = WallCell::no_anchor;
         wall.open_share = {};
         wall.octants = {};
     } else if (wall.clearance < half_diagonal) {
-        Slab slab{solids};
-        if (flatness > 0 && slab.fit(centre_of(cell), flatness)) {
-            survey_cut_cell(slab, cell, wall);
-            const Vector anchor = anchor_point(solids, cell, wall.anchor);
-            Solids exact = solids;
-            exact.slack = 0;
-            if (!wall.anchored() || slab.distance(anchor) > 2 * flatness ||
-                exact.distance(anchor) > least_gap) {
-                wall.is_flat = true;
-                return wall;
-            }
-        }
-        survey_cut_cell(solids, cell, wall);
+        survey_surface(solids, cell, flatness, wall);
+    }
+    if (wall.lone_shape >= 0 && wall.anchored()) {
+        const Vector anchor = anchor_point(solids, cell, wall.anchor);
+        wall.set_wall_at_anchor(length(anchor - centre) == 0 && nearest.distance > 0.5
+                                    ? nearest
+                                    : solids.shapes[0].nearby(solids.wrapped(anchor)));
     }
     return wall;
 }

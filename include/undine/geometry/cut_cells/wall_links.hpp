@@ -57,6 +57,7 @@ template <class C> struct WallSite {
 /// Marks the solid cells that lie between two open cells which a collider separates.
 struct FindCores {
     static constexpr float band = 0.9F; ///< Cells with more clearance than this are skipped.
+    static constexpr int depth = 1;     ///< The result depends on the cells within this distance.
 
     template <class C> UNDINE_HD void operator()(const WallSite<C>& site, WallCell& wall) const {
         wall.core = false;
@@ -74,6 +75,7 @@ struct FindCores {
 /// through it, or to `buried_face` if it lies in a solid.
 struct BlockLinks {
     static constexpr float band = 1.9F;
+    static constexpr int depth = 2;
 
     template <class C> UNDINE_HD void operator()(const WallSite<C>& site, WallCell& wall) const {
         for (int axis = 0; axis < 3; ++axis) {
@@ -101,14 +103,15 @@ struct BlockLinks {
             below.backing != Backing::hidden_side) {
             return false;
         }
-        const Solids& solids = site.walls.solids;
         const Vector from = site.anchor(along(axis, -1));
         const Vector to = site.anchor({});
+        if (is_plainly_joined(below, wall, to - from)) {
+            return false;
+        }
+        const Solids solids = site.walls.solids.narrowed(wall.lone_shape);
         bool cut = solids.separates(from, to);
-        // A straight line may only clip a thick collider's edge: look for a way round it.
-        const auto is_plain = [](const WallCell& cell) {
-            return cell.is_flat || cell.clearance > 0.87F;
-        };
+        // A straight line may only clip a thick collider's edge: look for a way round it. There is
+        // none round a flat, thin wall that runs right across both cells.
         const bool is_spanned = is_plain(wall) && is_plain(below) && (wall.split || below.split);
         const bool is_thick =
             !is_spanned && (wall.open_share[axis] < 1 || min<double>(room, wall.clearance) < 0);
@@ -119,6 +122,27 @@ struct BlockLinks {
                   is_hidden(solids, to, via, axis);
         }
         return cut;
+    }
+
+    /// Whether the walls beside two anchors, which are `step` apart, leave the way between them
+    /// free. Either the empty balls about them meet, or both stand over one flat face. A face that
+    /// turns by the angle θ bulges by no more than θ / 4 of the step.
+    UNDINE_HD static bool is_plainly_joined(const WallCell& a, const WallCell& b,
+                                            const Vector& step) {
+        if (a.lone_shape < 0 || a.lone_shape != b.lone_shape) {
+            return false;
+        }
+        const Vector normal = 0.5 * convert<double>(a.anchor_facing + b.anchor_facing);
+        const double turn = length(convert<double>(a.anchor_facing - b.anchor_facing));
+        return a.anchor_distance + b.anchor_distance > length(step) + 0.25 ||
+               (is_plain(a) && is_plain(b) && turn < 0.3 &&
+                min(a.anchor_distance, b.anchor_distance) > 0.1 + turn * length(step) / 4 &&
+                abs(a.anchor_distance + dot(normal, step) - b.anchor_distance) < 0.05);
+    }
+
+    /// Whether a cell holds no wall, or a flat one.
+    UNDINE_HD static bool is_plain(const WallCell& cell) {
+        return cell.is_flat || cell.clearance > 0.87F;
     }
 
     /// Whether colliders hide `via`, on a face along `axis`, from an anchor. A crack that crosses
@@ -135,6 +159,7 @@ struct BlockLinks {
 /// Floods the 3³ cells about an anchor through links that are not blocked.
 struct FindReach {
     static constexpr float band = 2.6F;
+    static constexpr int depth = 3;
 
     template <class C> UNDINE_HD void operator()(const WallSite<C>& site, WallCell& wall) const {
         if (wall.clearance < -band) {
@@ -213,6 +238,7 @@ struct Moments {
 /// Integrates the kernel over the open space from which a particle would count at this cell.
 struct MeasureCapacity {
     static constexpr float band = kernel_reach;
+    static constexpr int depth = 4;
 
     Vector up;
 

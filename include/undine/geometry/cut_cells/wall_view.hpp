@@ -15,7 +15,7 @@ template <class Real> struct BrickWalls {
     int slot = -1;       ///< The slot of its `WallCell`s, or -1 if it is far from every collider.
     int masks_nodes = 0; ///< Nonzero if a stencil that starts here could cross a wall.
     bool near_moving_collider = false; ///< A collider that can move is within `wall_band` of it.
-    std::uint64_t poses = 0;           ///< A hash of the poses of all such colliders.
+    std::uint64_t poses = 0;           ///< A hash of the poses of all that its cells depend on.
 };
 
 /// Which corners of a stencil lie within `reach` of the point's `cell`.
@@ -73,6 +73,13 @@ template <class C> struct WallView {
         confine_to_box(limits(brick), to, velocity);
     }
 
+    /// The distance to a point from the plane of one of the domain's six sides, and its normal.
+    [[nodiscard]] UNDINE_HD Nearby side_near(int side, int brick, const Vector& at) const {
+        const int axis = side / 2;
+        return side % 2 == 0 ? Nearby{at[axis] - limits(brick).wall_low[axis], along(axis, 1.0)}
+                             : Nearby{limits(brick).wall_high[axis] - at[axis], along(axis, -1.0)};
+    }
+
     /// Null for a cell that is far from every collider, or not on the grid.
     [[nodiscard]] UNDINE_HD const WallCell* find(int index) const {
         const int slot = brick_walls[index / C::brick_cells].slot;
@@ -104,7 +111,11 @@ template <class C> struct WallView {
         }
         const Int3 first = bricks.first_cell(brick);
         const Vector anchor = anchor_point(solids, first + cell_of(at), wall.anchor);
-        return solids.separates(anchor, convert<double>(first) + at) ? 1 : 0;
+        const Vector point = convert<double>(first) + at;
+        if (wall.lone_shape >= 0 && length(point - anchor) < wall.anchor_distance - 0.1) {
+            return 0;
+        }
+        return solids.narrowed(wall.lone_shape).separates(anchor, point) ? 1 : 0;
     }
 
     /// Calls `visit(index, trilinear weight)` for the nodes on the point's side of every wall.
@@ -217,7 +228,6 @@ private:
     UNDINE_HD UNDINE_NOINLINE Move<Lane> slide_lanes(const Contacts& contacts, int brick, int count,
                                                      Vec3<Lane> from, Lane travel, Move<Lane> move,
                                                      ContactTally* tally) const {
-        constexpr double half_diagonal = 0.8661;
         const BrickWalls<Real>& walls = brick_walls[brick];
         const Vector first = convert<double>(bricks.first_cell(brick));
         const auto starts = unpack_vector(from);
@@ -227,15 +237,24 @@ private:
         ContactTally own;
         for (int lane = 0; lane < count; ++lane) {
             const Vector start = lane_of(starts, lane);
-            const int local = cube_index(convert<int>(start), C::brick_size);
-            const double room =
-                walls.slot < 0
-                    ? walls.clearance
-                    : cells[std::ptrdiff_t{walls.slot} * C::brick_cells + local].clearance -
-                          half_diagonal;
-            const Vector goal = first + lane_of(ends, lane);
-            if (travels[lane] > room &&
-                (contacts.movers != nullptr || !is_clear(first + start, goal, travels[lane]))) {
+            const Vector end = lane_of(ends, lane);
+            const Vector goal = first + end;
+            // Unless a collider can come within the path's reach, it is the path alone that counts.
+            const bool is_calm = contacts.movers == nullptr ||
+                                 (!walls.near_moving_collider && travels[lane] < wall_band);
+            const double reach = travels[lane] - (is_calm ? contacts.most_travel : 0);
+            double room = walls.clearance;
+            if (walls.slot >= 0) {
+                const Int3 cell = convert<int>(start);
+                const double radius = cells[std::ptrdiff_t{walls.slot} * C::brick_cells +
+                                            cube_index(cell, C::brick_size)]
+                                          .clearance;
+                room = radius - length(start - centre_of(cell));
+                if (is_calm && room > 0 && length(end - centre_of(cell)) < radius - contact_gap) {
+                    continue;
+                }
+            }
+            if (reach > room && !(is_calm && is_clear(first + start, goal, reach))) {
                 const Slide slide = contacts.move(first + start, {goal, lane_of(velocities, lane)});
                 own.touching += length(slide.position - goal) > 1e-6 ? 1 : 0;
                 own.trapped += slide.trapped ? 1 : 0;

@@ -31,8 +31,11 @@ template <class C> struct SurveyBricks {
         constexpr double reach = half_diagonal + wall_band;
         movers.for_shapes([&](const Bounds& box) { return box.gap_to(centre) < reach + 1; },
                           [&](int k) {
-                              if (movers.part(k, 1).clearance(centre) < reach) {
-                                  walls[i].near_moving_collider = true;
+                              const bool is_close = movers.part(k, 1).clearance(centre) < reach;
+                              walls[i].near_moving_collider |= is_close;
+                              // Within its bounds, a shape's clearance may be far too low.
+                              if (is_close || movers.shapes[k].solid_bounds().gap_to(centre) <
+                                                  half + wall_band) {
                                   walls[i].poses += RandomKey(movers.shapes[k].pose).with(k).bits();
                               }
                           });
@@ -60,11 +63,11 @@ template <class C> struct AssignSlots {
         for (int k = 0; k < 27; ++k) {
             slot.present |= bricks.around[27 * i + k] != 0 ? Reach{1} << k : 0;
         }
-        slot.former = former_brick[i] != 0 ? former_walls[former_brick[i]].slot : -1;
-        if (slot.former >= 0 && walls[i].poses != former_walls[former_brick[i]].poses) {
-            slot.former = -1;
+        slot.earlier = former_brick[i] != 0 ? former_walls[former_brick[i]].slot : -1;
+        if (slot.earlier >= 0 && walls[i].poses == former_walls[former_brick[i]].poses) {
+            slot.former = slot.earlier;
+            slot.changed = former_slots[slot.former].present ^ slot.present;
         }
-        slot.stale = slot.former < 0 || former_slots[slot.former].present != slot.present;
         walls[i].slot = static_cast<int>(slot_of_brick[i]);
         slots[slot_of_brick[i]] = slot;
         near_bricks[slot_of_brick[i]] = static_cast<std::uint32_t>(i);
@@ -75,6 +78,7 @@ template <class C> struct AssignSlots {
 template <class C> struct SurveyCells {
     BricksOf<C> bricks;
     Solids solids;
+    int still_count;
     double flatness;
     const WallSlot* slots;
     const WallCell* former_cells;
@@ -83,12 +87,22 @@ template <class C> struct SurveyCells {
     UNDINE_HD void operator()(std::size_t i) const {
         const WallSlot& slot = slots[i / C::brick_cells];
         const int local = static_cast<int>(i % C::brick_cells);
-        cells[i] = slot.former >= 0
-                       ? former_cells[std::ptrdiff_t{slot.former} * C::brick_cells + local]
-                       : survey_cell(solids,
-                                     bricks.first_cell(slot.brick) +
-                                         cube_coordinates(local, C::brick_size),
-                                     flatness);
+        const Int3 cell = bricks.first_cell(slot.brick) + cube_coordinates(local, C::brick_size);
+        if (slot.earlier >= 0) {
+            const WallCell& earlier =
+                former_cells[std::ptrdiff_t{slot.earlier} * C::brick_cells + local];
+            if (slot.former >= 0 || is_untouched(earlier, centre_of(cell))) {
+                cells[i] = earlier;
+                return;
+            }
+        }
+        cells[i] = survey_cell(solids, cell, flatness);
+    }
+
+    /// Whether a cell lies beside a collider that never moves, and still has no other near it.
+    [[nodiscard]] UNDINE_HD bool is_untouched(const WallCell& wall, const Vector& centre) const {
+        return wall.lone_shape >= 0 && wall.lone_shape < still_count &&
+               solids.lone_shape(centre, lone_reach) == wall.lone_shape;
     }
 };
 
@@ -191,7 +205,7 @@ public:
                     SurveyBricks<C>{bricks_, solids(), colliders.still_count, now_.bricks.data(),
                                     slot_of_brick_.data()});
         if (solids_.count > 0) {
-            update_cells(backend, former_brick);
+            update_cells(backend, former_brick, colliders.still_count);
         }
         aperture_.resize(topology.field_size());
         capacity_.resize(topology.field_size());
@@ -258,7 +272,7 @@ private:
                     MarkNodeMasking<C>{now_.slots.data(), view().cells, now_.bricks.data(), any});
     }
 
-    void update_cells(BackendOf<C>& backend, const int* former_brick) {
+    void update_cells(BackendOf<C>& backend, const int* former_brick, int still_count) {
         backed_.invalidate();
         now_.slots.resize(
             backend.exclusive_scan(stage, slot_of_brick_.data(), slot_of_brick_.size()));
@@ -276,7 +290,7 @@ private:
                                    now_.slots.data(), near_bricks_.data()});
         backend.map(stage, now_.slots.size(), FindSlotsAbout<C>{view(), now_.slots.data()});
         for_wall_cells(
-            SurveyCells<C>{bricks_, solids(), flatness_, slots, former_.cells.data(), cells});
+            SurveyCells<C>{bricks_, solids(), still_count, flatness_, slots, former_.cells.data(), cells});
         for_wall_cells(RelinkCells<C, FindCores>{{}, view(), slots, cells});
         for_wall_cells(RelinkCells<C, BlockLinks>{{}, view(), slots, cells});
         for_wall_cells(RelinkCells<C, FindReach>{{}, view(), slots, cells});

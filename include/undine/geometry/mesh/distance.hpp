@@ -34,8 +34,7 @@ struct Crease {
 struct DistanceNode {
     float distance = 0;
     Vec3<float> normal{};
-    int triangle = 0;           ///< The index of the nearest triangle.
-    std::uint32_t children = 0; ///< The index of the first of eight children; 0 in a leaf.
+    int triangle = 0; ///< The index of the nearest triangle.
     int winding = 0;
     /// The likely largest error of the estimate within the node, in cells. It is huge if two planes
     /// do not describe the surfaces that are near.
@@ -68,6 +67,12 @@ struct Cube {
     }
 };
 
+/// The node that holds a cube of the octree, and the number of levels under that node.
+struct Shortcut {
+    std::uint32_t node : 26;
+    std::uint32_t level : 6;
+};
+
 /// The texture coordinates at each corner of a triangle.
 using CornerUvs = std::array<std::array<float, 2>, 3>;
 
@@ -80,6 +85,13 @@ struct MeshView {
     int depth = 0; ///< Levels under the root.
     bool closed = false;
     int handedness = 1; ///< -1 if the mesh is mirrored, and so is wound inward.
+    /// For each node, the index of the first of its eight children; 0 in a leaf.
+    const std::uint32_t* children = nullptr;
+    /// A grid that is `shortcut_depth` levels under the root, so that a search need not start there.
+    const Shortcut* shortcuts = nullptr;
+    int shortcut_depth = 0;
+    double step = 1; ///< The size of the smallest nodes.
+    double inverse_step = 1;
 
     enum class Crossing : std::uint8_t { no, unsure, yes };
 
@@ -126,24 +138,34 @@ struct MeshView {
         }
     };
 
+    /// Goes down from a node towards the smallest cube `at`, as far as a leaf or the level `last`.
+    [[nodiscard]] UNDINE_INLINE Shortcut descend(Shortcut from, const Int3& at, int last) const {
+        std::uint32_t node = from.node;
+        int level = from.level;
+        while (level > last && children[node] != 0) {
+            --level;
+            node = children[node] +
+                   ((at[0] >> level & 1) + 2 * (at[1] >> level & 1) + 4 * (at[2] >> level & 1));
+        }
+        return {node, static_cast<std::uint32_t>(level)};
+    }
+
     [[nodiscard]] UNDINE_INLINE Leaf leaf_at(const Vector& p) const {
         const Vector off = p - root.centre;
         if (field == nullptr ||
             max(abs(off[0]), max(abs(off[1]), abs(off[2]))) >= 0.999999 * root.half) {
             return {};
         }
-        const double step = 2 * root.half / (1 << depth);
         const Vector corner = root.centre - Vector{root.half, root.half, root.half};
-        const Int3 at = convert<int>((1 / step) * (p - corner));
-        const DistanceNode* node = field;
-        int level = depth;
-        while (node->children != 0) {
-            --level;
-            node = field + node->children +
-                   ((at[0] >> level & 1) + 2 * (at[1] >> level & 1) + 4 * (at[2] >> level & 1));
-        }
+        const Int3 at = convert<int>(inverse_step * (p - corner));
+        const int skipped = depth - shortcut_depth;
+        const Shortcut found = descend(
+            shortcuts[cube_index({at[0] >> skipped, at[1] >> skipped, at[2] >> skipped},
+                                 1 << shortcut_depth)],
+            at, 0);
+        const int level = found.level;
         const double size = step * (1 << level);
-        return {node,
+        return {field + found.node,
                 {corner + size * Vector{(at[0] >> level) + 0.5, (at[1] >> level) + 0.5,
                                         (at[2] >> level) + 0.5},
                  size / 2}};

@@ -8,7 +8,7 @@
 // It is integrated on a lattice of lines along z, in the units of the vertices.
 #pragma once
 
-#include <undine/geometry/mesh/triangle_tree.hpp>
+#include <undine/geometry/mesh/sorted_triangles.hpp>
 
 #include <algorithm>
 #include <vector>

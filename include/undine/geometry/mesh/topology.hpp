@@ -2,9 +2,11 @@
 #pragma once
 
 #include <undine/geometry/mesh/triangle_mesh.hpp>
-#include <undine/geometry/mesh/triangle_tree.hpp>
+#include <undine/geometry/mesh/sorted_triangles.hpp>
 
 #include <span>
+
+#include <numeric>
 
 namespace undine::detail {
 

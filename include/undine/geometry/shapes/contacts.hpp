@@ -80,6 +80,11 @@ struct Contacts {
                                  : Vector{};
     }
 
+    /// See `ShapeMotion::sweep_velocity`. Some shape must be moving.
+    [[nodiscard]] UNDINE_HD Vector sweep_velocity_of(int shape, const Vector& p) const {
+        return movers[shape].sweep_velocity(before.shapes[shape], before.wrapped(p));
+    }
+
     /// Moves a particle towards `goal` from a point that is outside the colliders at the substep's
     /// start. Each moving collider is swept in its own frame. The still colliders are swept last,
     /// so that nothing is ever pushed through one of them.

@@ -94,14 +94,8 @@ struct Shape {
             return {solid_side() * found.distance - margin,
                     solid_side() * gradient_of(found.normal)};
         }
-        constexpr double step = 1e-6;
-        Vector slope{};
-        for (int axis = 0; axis < 3; ++axis) {
-            slope[axis] = primitive_distance(p + along(axis, step), false) -
-                          primitive_distance(p - along(axis, step), false);
-        }
-        return {solid_side() * primitive_distance(p, false) - margin,
-                (solid_side() / max(length(slope), 1e-6 * step)) * slope};
+        const double distance = primitive_distance(p, false);
+        return {solid_side() * distance - margin, solid_side() * primitive_normal(p, distance)};
     }
 
     /// The point nearest to `p` on a shape that is a mesh.
@@ -236,18 +230,44 @@ private:
     /// its magnitude never exceeds the true distance.
     [[nodiscard]] UNDINE_HD double primitive_distance(const Vector& p, bool cautious) const {
         const Vector q = unit_point(p);
-        double result = -far_away;
-        if (round_axes() > 0) {
-            const double radius = length(round_part(q));
-            // Outside a convex shape the linear estimate is a lower bound; inside it is not.
-            const bool use_bound = radius < 1e-9 || (cautious && radius < 1);
-            result = (radius - 1) *
-                     (use_bound ? least_radius : radius / length(gradient_of(round_part(q))));
-        }
+        double result = round_distance(q, cautious);
         for (int axis = round_axes(); axis < 3; ++axis) {
-            result = max(result, (abs(q[axis]) - face_at(axis)) * half_width[axis]);
+            result = max(result, flat_distance(q, axis));
         }
         return result;
+    }
+
+    [[nodiscard]] UNDINE_HD double flat_distance(const Vector& q, int axis) const {
+        return (abs(q[axis]) - face_at(axis)) * half_width[axis];
+    }
+
+    [[nodiscard]] UNDINE_HD double round_distance(const Vector& q, bool cautious) const {
+        if (round_axes() == 0) {
+            return -far_away;
+        }
+        const double radius = length(round_part(q));
+        // Outside a convex shape the linear estimate is a lower bound; inside it is not.
+        const bool use_bound = radius < 1e-9 || (cautious && radius < 1);
+        return (radius - 1) *
+               (use_bound ? least_radius : radius / length(gradient_of(round_part(q))));
+    }
+
+    /// The mean outward normal of the faces that are `distance` from `p`. It is zero where they
+    /// cancel, as in the middle of a box.
+    [[nodiscard]] UNDINE_HD Vector primitive_normal(const Vector& p, double distance) const {
+        constexpr double tie = 1e-6;
+        const Vector q = unit_point(p);
+        Vector sum{};
+        if (round_distance(q, false) > distance - tie && length(round_part(q)) > 1e-9) {
+            const Vector outwards = gradient_of(round_part(q));
+            sum = (1 / length(outwards)) * outwards;
+        }
+        for (int axis = round_axes(); axis < 3; ++axis) {
+            if (flat_distance(q, axis) > distance - tie && abs(q[axis]) > 1e-12) {
+                sum = sum + ((q[axis] > 0 ? 1 : -1) * half_width[axis]) * to_unit[axis];
+            }
+        }
+        return (1 / max(length(sum), 1e-9)) * sum;
     }
 
     [[nodiscard]] UNDINE_HD LineInterval clip_line(const Vector& start, const Vector& step) const {

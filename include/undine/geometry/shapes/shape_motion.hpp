@@ -63,7 +63,51 @@ struct ShapeMotion {
                                      : centred_displacement.at(shape.nearest_image(p)));
     }
 
+    /// The velocity whose flux through the wall, as it stands at the substep's start, is the volume
+    /// that the wall sweeps in the whole substep. Where a wall stretches, its area changes on the
+    /// way, and `velocity` would be right only to first order in time.
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Vector sweep_velocity(const Shape& shape,
+                                                                  const Vector& p) const {
+        if (!moves) {
+            return {};
+        }
+        return speed_per_cell * (vertices != nullptr
+                                     ? mesh_sweep(shape, shape.mesh.rough_nearest_point(p))
+                                     : affine_sweep(shape.nearest_image(p)));
+    }
+
 private:
+    /// With D = A − I, an element of area N becomes adj(I + t D)ᵀ N at the share t of the substep.
+    /// The mean of that adjugate is I + (tr D − D) / 2 + adj(D) / 3.
+    [[nodiscard]] UNDINE_HD Vector affine_sweep(const Vector& p) const {
+        const std::array<Vector, 3>& d = displacement.rows;
+        const Vector travel = displacement.at(p);
+        const Vector turned{dot(d[0], travel), dot(d[1], travel), dot(d[2], travel)};
+        const Vector adjugate = travel[0] * cross(d[1], d[2]) + travel[1] * cross(d[2], d[0]) +
+                                travel[2] * cross(d[0], d[1]);
+        return (1 + (d[0][0] + d[1][1] + d[2][2]) / 2) * travel - 0.5 * turned +
+               (1.0 / 3) * adjugate;
+    }
+
+    /// A triangle's area vector is quadratic in time, so Simpson's rule gives its mean exactly.
+    [[nodiscard]] UNDINE_HD Vector mesh_sweep(const Shape& shape, const MeshPoint& point) const {
+        const TriangleTree& tree = shape.mesh.tree;
+        const Triangle& corners = tree.triangles[point.triangle];
+        const auto area_at = [&](double share) {
+            const auto corner = [&](int k) {
+                return (1 - share) * tree.vertices[corners[k]] + share * vertices[corners[k]];
+            };
+            return cross(corner(1) - corner(0), corner(2) - corner(0));
+        };
+        const Vector start = area_at(0);
+        const Vector mean = (1.0 / 6) * (start + 4.0 * area_at(0.5) + area_at(1));
+        const Vector travel = travel_of(shape, point);
+        // A sliver may grow many times over, but it stands for the whole of a cell's wall here.
+        const double size = max(length(start), 1e-150);
+        const double gain = dot(travel, mean - start) / max(size, length(mean - start));
+        return travel + (gain / size) * start;
+    }
+
     [[nodiscard]] UNDINE_HD Vector travel_of(const Shape& shape, const MeshPoint& point) const {
         const TriangleTree& tree = shape.mesh.tree;
         return tree.blend(vertices, point) - tree.blend(tree.vertices, point);

@@ -4,6 +4,11 @@
 
 #include <undine/geometry/shapes/shape.hpp>
 
+#include <algorithm>
+#include <numeric>
+#include <span>
+#include <vector>
+
 namespace undine::detail {
 
 /// The nodes are in depth-first order, so a search needs no stack: a node's first child follows it,

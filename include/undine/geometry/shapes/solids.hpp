@@ -161,18 +161,25 @@ struct Solids {
             .shape;
     }
 
-    /// The only shape that comes within `reach` of `p`, or −1 if there may be none or several.
+    /// A shape besides which none comes within `reach` of `p`, or −1 if there may be several.
     [[nodiscard]] UNDINE_HD UNDINE_NOINLINE int lone_shape(const Vector& p, double reach) const {
-        int lone = -1;
-        int found = wraps() ? 2 : 0;
-        for_shapes([&](const Bounds& box) { return found < 2 && box.gap_to(p) < reach; },
-                   [&](int i) {
-                       if (found < 2 && shapes[i].clearance(p) < reach) {
-                           lone = i;
-                           ++found;
-                       }
-                   });
-        return found == 1 ? lone : -1;
+        if (count == 1 || wraps()) {
+            return count == 1 ? 0 : -1;
+        }
+        const auto among = [&](const auto& is_near) {
+            Least last{0, -1}; // Its value counts the shapes that were found.
+            for_shapes([&](const Bounds& box) { return last.value < 2 && box.gap_to(p) < reach; },
+                       [&](int i) { last = is_near(i) ? Least{last.value + 1, i} : last; });
+            return last.value == 1 ? last.shape : -1;
+        };
+        const int by_bounds = among([](int) { return true; });
+        return by_bounds >= 0 ? by_bounds
+                              : among([&](int i) { return shapes[i].clearance(p) < reach; });
+    }
+
+    /// Only the shape `lone`, or all of them if that is −1.
+    [[nodiscard]] UNDINE_HD Solids narrowed(int lone) const {
+        return lone >= 0 ? part(lone, 1) : *this;
     }
 
     [[nodiscard]] UNDINE_HD Nearby nearby(const Vector& p) const {
@@ -280,6 +287,10 @@ private:
 
     template <class Measure>
     [[nodiscard]] UNDINE_HD double nearest(const Vector& p, const Measure& measure) const {
+        if (count == 1 && !wraps() && !left_out(0)) {
+            const double gap = shapes[0].solid_bounds().gap_to(p) - rounding;
+            return max(measure(shapes[0], p), gap > 0 ? gap : -far_away);
+        }
         return search(p, measure).value;
     }
 

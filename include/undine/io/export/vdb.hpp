@@ -1,6 +1,7 @@
 // A mesh as an OpenVDB level set, and particles as OpenVDB points, each with a grid of velocities.
 #pragma once
 
+#include <undine/geometry/mesh/sorted_triangles.hpp>
 #include <undine/io/export/table.hpp>
 #include <undine/io/export/vdb_grids.hpp>
 #include <undine/surface/cell_grid.hpp>

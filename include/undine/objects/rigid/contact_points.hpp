@@ -8,6 +8,7 @@
 
 #include <undine/objects/rigid/rigid_body.hpp>
 
+#include <optional>
 #include <set>
 
 namespace undine::detail {
@@ -69,7 +70,8 @@ public:
     /// which to query the shape. A floating shape `finds_own_tips` when its own points are tested.
     [[nodiscard]] std::vector<ContactPoint> near_shape(const Shape& shape, bool finds_own_tips,
                                                        double reach, const auto& seen_at) const {
-        std::vector<ContactPoint> found = select_contacts(points_, reach, [&](const Vector& p) {
+        const std::vector<Vector> points = points_within(shape, reach + spacing_, seen_at);
+        std::vector<ContactPoint> found = select_contacts(points, reach, [&](const Vector& p) {
             const Nearby nearby = approach_to(shape, seen_at(p), reach);
             // A point with more of the body between it and the shape cannot be the first to touch.
             const bool is_covered = nearby.distance <= reach &&
@@ -80,7 +82,7 @@ public:
             move_to_edge(shape, seen_at(contact.at), contact);
         }
         if (!finds_own_tips) {
-            const std::vector<ContactPoint> tips = tips_near(shape, reach, seen_at);
+            const std::vector<ContactPoint> tips = tips_near(points, shape, reach, seen_at);
             found.insert(found.end(), tips.begin(), tips.end());
         }
         return found;
@@ -92,6 +94,25 @@ private:
     /// The distance to a shape without its margin, which applies only to the liquid.
     static double distance_to(const Shape& shape, const Vector& p) {
         return shape.distance(p) + shape.margin;
+    }
+
+    /// The body's points, without most of those that are further than `reach` from a shape. One
+    /// that is far away rules out those about it.
+    [[nodiscard]] std::vector<Vector> points_within(const Shape& shape, double reach,
+                                                    const auto& seen_at) const {
+        std::vector<Vector> near;
+        Vector last{};
+        double room = 0;
+        for (const Vector& point : points_) {
+            if (const Vector seen = seen_at(point); length(seen - last) >= room) {
+                last = seen;
+                room = shape.clearance(seen) + shape.margin - reach;
+                if (room <= 0) {
+                    near.push_back(point);
+                }
+            }
+        }
+        return near;
     }
 
     /// The distance from a point to the body, and the normal that points into the body.
@@ -141,10 +162,10 @@ private:
 
     /// Contacts with the spikes and ridges of a `shape`, which could pass between the body's
     /// points. Their tips are where the shape is nearest to those points.
-    [[nodiscard]] std::vector<ContactPoint> tips_near(const Shape& shape, double reach,
+    [[nodiscard]] std::vector<ContactPoint> tips_near(const std::vector<Vector>& points, const Shape& shape, double reach,
                                                       const auto& seen_at) const {
         std::vector<Vector> tips;
-        for (const Vector& point : points_) {
+        for (const Vector& point : points) {
             const Vector seen = seen_at(point);
             const double distance = distance_to(shape, seen);
             if (distance <= skin || distance > reach + spacing_) {
@@ -197,7 +218,7 @@ private:
     select_contacts(const std::vector<Vector>& points, double reach, const auto& nearby_of) const {
         constexpr int picks = 26;
         std::vector<ContactPoint> found;
-        std::map<int, std::pair<double, std::size_t>> best;
+        std::array<std::optional<std::pair<double, std::size_t>>, 6 * picks> best;
         for (const Vector& p : points) {
             const Nearby nearby = nearby_of(p);
             const Vector& normal = nearby.normal;
@@ -213,18 +234,16 @@ private:
                 const double distance = nearby.distance + (after_turn ? rise : 0);
                 const std::pair entry{
                     (pick < 24 ? dot(way, p) : 0) - (pick < 8 ? 0.5 : 5) * distance, found.size()};
-                auto& kept =
-                    best.try_emplace((2 * axis + (normal[axis] > 0 ? 1 : 0)) * picks + pick, entry)
-                        .first->second;
-                kept = entry.first > kept.first + 1e-9 ? entry : kept;
+                auto& kept = best[(2 * axis + (normal[axis] > 0 ? 1 : 0)) * picks + pick];
+                kept = !kept || entry.first > kept->first + 1e-9 ? entry : *kept;
             }
             found.push_back({p, nearby});
         }
         std::set<std::size_t> seen;
         std::vector<ContactPoint> kept;
         for (const auto& entry : best) {
-            if (seen.insert(entry.second.second).second) {
-                kept.push_back(found[entry.second.second]);
+            if (entry && seen.insert(entry->second).second) {
+                kept.push_back(found[entry->second]);
             }
         }
         return kept;

@@ -13,18 +13,11 @@
 #pragma once
 
 #include <undine/geometry/shapes/solids.hpp>
+#include <undine/objects/rigid/body_matrix.hpp>
 #include <undine/objects/rigid/contact_points.hpp>
 #include <undine/objects/rigid/floating_bodies.hpp>
 
-#include <numeric>
-
 namespace undine::detail {
-
-/// The dot product. Eigen's is avoided, because g++ 12 warns of an uninitialised value in its
-/// AVX-512 sum.
-inline double inner(const Eigen::VectorXd& a, const Eigen::VectorXd& b) {
-    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-}
 
 inline Vector6 wrench_of(const Load& load) {
     return (Vector6() << to_eigen(load.force), to_eigen(load.torque)).finished();
@@ -76,7 +69,7 @@ public:
             for (int k = 0; k < std::ssize(floating); ++k) {
                 const Vector6 own = wrench_of(chamber.unit_loads[floating[k].index()]);
                 if (is_piston(k, own, floating[k].radius())) {
-                    areas.segment<6>(Eigen::Index{6} * k) = own;
+                    part(areas, k) = own;
                 }
             }
             const double growth = inner(areas, motion) + chamber.influx;
@@ -91,10 +84,10 @@ public:
 
     /// The velocities nearest to `wanted` that the constraints allow, in the norm of the mass
     /// matrix whose inverse is given. `precision` is in m/s.
-    [[nodiscard]] Allowed project_velocities(Eigen::VectorXd wanted,
-                                             const Eigen::MatrixXd& inverse_mass,
+    [[nodiscard]] Allowed project_velocities(Eigen::VectorXd wanted, const BodyMatrix& inverse_mass,
                                              double precision) const {
-        Allowed allowed{std::move(wanted), std::vector<double>(volume_constraints_.size())};
+        Motion motion{std::move(wanted), std::vector<double>(inverse_mass.products.size())};
+        std::vector<double> pressures(volume_constraints_.size());
         std::vector<ContactState> states;
         states.reserve(contacts_.size());
         for (const Contact& contact : contacts_) {
@@ -103,21 +96,21 @@ public:
         std::vector<Eigen::VectorXd> responses; // To one pascal in each chamber.
         responses.reserve(volume_constraints_.size());
         for (const VolumeConstraint& constraint : volume_constraints_) {
-            responses.emplace_back(span_.dt * inverse_mass.lazyProduct(constraint.areas));
+            responses.emplace_back(span_.dt * inverse_mass.times(constraint.areas));
         }
         double change = far_away;
         for (int sweep = 0; sweep < 200 && change > precision; ++sweep) {
             change = 0;
             for (std::size_t i = 0; i < volume_constraints_.size(); ++i) {
-                change = std::max(change, relax(volume_constraints_[i], responses[i],
-                                                allowed.pressures[i], allowed.motion));
+                change = std::max(change, relax(volume_constraints_[i], responses[i], pressures[i],
+                                                motion.whole(inverse_mass)));
             }
             for (std::size_t i = 0; i < contacts_.size(); ++i) {
-                change = std::max(change, relax(contacts_[i], states[i], allowed.motion));
+                change = std::max(change, relax(contacts_[i], states[i], motion));
             }
         }
-        ease_apart(states, precision, allowed.motion);
-        return allowed;
+        ease_apart(states, precision, motion);
+        return {motion.whole(inverse_mass), pressures};
     }
 
     /// The depth of the deepest overlap, in cells.
@@ -151,13 +144,30 @@ private:
         double growth = 0;     ///< m³/s
     };
 
-    /// A contact's state in one solve. For each direction, it has the velocities' response to a
-    /// unit impulse, the effective mass, and the accumulated impulse.
-    struct ContactState {
-        std::array<Eigen::VectorXd, 3> response;
-        Vector mass{};
-        Vector impulse{};
+    /// The bodies' velocities: `own`, plus a share of the vector a of each of the inverse mass
+    /// matrix's outer products. An impulse then touches only two bodies and those shares.
+    struct Motion {
+        Eigen::VectorXd own;
+        std::vector<double> shares;
+
+        /// Moves the shares into `own`, and returns that.
+        Eigen::VectorXd& whole(const BodyMatrix& inverse_mass) {
+            for (std::size_t j = 0; j < shares.size(); ++j) {
+                own += std::exchange(shares[j], 0) * inverse_mass.products[j].a;
+            }
+            return own;
+        }
     };
+
+    /// One direction of a contact in one solve.
+    struct Direction {
+        std::array<Vector6, 2> response{}; ///< Of each body's `own` velocity to a unit impulse.
+        /// For each of the shares: its response to a unit impulse, and its effect on the speed.
+        std::vector<std::array<double, 2>> shares;
+        double mass = 0;
+        double impulse = 0;
+    };
+    using ContactState = std::array<Direction, 3>;
 
     /// Whether a chamber's pressure, with those `areas`, pushes body `k` towards open space. A body
     /// that lies on the chamber's floor is dry underneath too, but must be free to rise.
@@ -189,16 +199,16 @@ private:
                 }
             }
         }
+        const Vector centre = from_eigen(body.centre());
+        const Solids domain{nullptr, 0, grid_};
         for (const Obstacle& obstacle : obstacles) {
             for (const PosedShape& posed : obstacle.shapes) {
                 const Shape& shape = posed.shape;
                 if (obstacle.floating == k || shape.low[0] > shape.high[0]) {
                     continue;
                 }
-                const double reach =
-                    reach_ + length(obstacle.mover.rough_travel(shape, from_eigen(body.centre())));
+                const double reach = reach_ + length(obstacle.mover.rough_travel(shape, centre));
                 // Only a shape that floats repeats by itself along a periodic axis.
-                const Solids domain{nullptr, 0, grid_};
                 const bool wraps =
                     !shape.floats && (grid_.periodic(0) || grid_.periodic(1) || grid_.periodic(2));
                 const auto seen_at = [&](const Vector& p) { return wraps ? domain.wrapped(p) : p; };
@@ -250,51 +260,78 @@ private:
         contacts_.push_back(contact);
     }
 
-    static double speed_at(const Contact& contact, int direction, const Eigen::VectorXd& motion) {
+    /// A row of the Jacobian, times `velocities`.
+    static double row_times(const Contact& contact, int direction,
+                            const Eigen::VectorXd& velocities) {
         double speed = 0;
         for (int end = 0; end < 2 && contact.bodies[end] >= 0; ++end) {
-            speed += contact.rows[end][direction].dot(
-                motion.segment<6>(Eigen::Index{6} * contact.bodies[end]));
+            speed += contact.rows[end][direction].dot(part(velocities, contact.bodies[end]));
         }
         return speed;
     }
 
-    static ContactState initial_state(const Contact& contact, const Eigen::MatrixXd& inverse_mass) {
-        ContactState state;
-        for (int direction = 0; direction < 3; ++direction) {
-            state.response[direction].setZero(inverse_mass.rows());
-            for (int i = 0; i < 12 && contact.bodies[i / 6] >= 0; ++i) {
-                state.response[direction] += contact.rows[i / 6][direction][i % 6] *
-                                             inverse_mass.col(6 * contact.bodies[i / 6] + i % 6);
+    /// The impulse that would give a contact its allowed speed in one direction.
+    static double lacking(const Contact& contact, const ContactState& state, int direction,
+                          const Motion& motion) {
+        double speed = row_times(contact, direction, motion.own);
+        for (std::size_t j = 0; j < motion.shares.size(); ++j) {
+            speed += state[direction].shares[j][1] * motion.shares[j];
+        }
+        return state[direction].mass * (contact.allowed[direction] - speed);
+    }
+
+    /// Applies an impulse, and returns the change of speed.
+    static double apply(const Contact& contact, const Direction& direction, double impulse,
+                        Motion& motion) {
+        if (impulse != 0) {
+            for (int end = 0; end < 2 && contact.bodies[end] >= 0; ++end) {
+                part(motion.own, contact.bodies[end]) += impulse * direction.response[end];
             }
-            state.mass[direction] = 1 / speed_at(contact, direction, state.response[direction]);
+            for (std::size_t j = 0; j < motion.shares.size(); ++j) {
+                motion.shares[j] += impulse * direction.shares[j][0];
+            }
+        }
+        return std::abs(impulse) / direction.mass;
+    }
+
+    static ContactState initial_state(const Contact& contact, const BodyMatrix& inverse_mass) {
+        ContactState state;
+        for (int k = 0; k < 3; ++k) {
+            Direction& direction = state[k];
+            double compliance = 0;
+            for (int end = 0; end < 2 && contact.bodies[end] >= 0; ++end) {
+                direction.response[end] =
+                    inverse_mass.blocks[contact.bodies[end]] * contact.rows[end][k];
+                compliance += contact.rows[end][k].dot(direction.response[end]);
+            }
+            for (const auto& [factor, a, b] : inverse_mass.products) {
+                direction.shares.push_back(
+                    {factor * row_times(contact, k, b), row_times(contact, k, a)});
+                compliance += direction.shares.back()[0] * direction.shares.back()[1];
+            }
+            direction.mass = 1 / compliance;
         }
         // One mass for both tangents, so that friction opposes the slip.
-        state.mass[1] = state.mass[2] = 1 / (1 / state.mass[1] + 1 / state.mass[2]);
+        state[1].mass = state[2].mass = 1 / (1 / state[1].mass + 1 / state[2].mass);
         return state;
     }
 
     /// One Gauss-Seidel update of a contact's impulses. Returns the change of speed.
-    static double relax(const Contact& contact, ContactState& state, Eigen::VectorXd& motion) {
+    static double relax(const Contact& contact, ContactState& state, Motion& motion) {
         double change = 0;
-        const auto wanted = [&](int direction) {
-            return state.impulse[direction] +
-                   state.mass[direction] *
-                       (contact.allowed[direction] - speed_at(contact, direction, motion));
+        const auto wanted = [&](int k) {
+            return state[k].impulse + lacking(contact, state, k, motion);
         };
-        const auto set_impulse = [&](int direction, double impulse) {
-            if (const double more = impulse - std::exchange(state.impulse[direction], impulse);
-                more != 0) {
-                motion += more * state.response[direction];
-                change += std::abs(more) / state.mass[direction];
-            }
+        const auto set_impulse = [&](int k, double impulse) {
+            change +=
+                apply(contact, state[k], impulse - std::exchange(state[k].impulse, impulse), motion);
         };
         set_impulse(0, std::max(wanted(0), 0.0));
-        const std::array tangential{wanted(1), wanted(2)};
+        const double most = contact.friction * state[0].impulse;
+        const auto tangential =
+            most > 0 ? std::array{wanted(1), wanted(2)} : std::array<double, 2>{};
         const double share =
-            std::min(contact.friction * state.impulse[0] /
-                         std::max(std::hypot(tangential[0], tangential[1]), 1e-300),
-                     1.0);
+            std::min(most / std::max(length(Vector{tangential[0], tangential[1], 0}), 1e-150), 1.0);
         set_impulse(1, share * tangential[0]);
         set_impulse(2, share * tangential[1]);
         return change;
@@ -304,21 +341,19 @@ private:
     /// is capped at what its contact would need alone. Otherwise they would grow without end on a
     /// piston that fits its bore, whose two sides cannot both be eased.
     void ease_apart(const std::vector<ContactState>& states, double precision,
-                    Eigen::VectorXd& motion) const {
+                    Motion& motion) const {
         std::vector<double> impulses(contacts_.size());
         double change = far_away;
         for (int sweep = 0; sweep < 50 && change > precision; ++sweep) {
             change = 0;
             for (std::size_t i = 0; i < contacts_.size(); ++i) {
                 const Contact& contact = contacts_[i];
-                const double mass = states[i].mass[0];
-                const double least =
-                    impulses[i] + mass * (contact.allowed[0] - speed_at(contact, 0, motion));
-                const double eased = std::min(least, 0.0) + mass * contact.easing;
+                const double least = impulses[i] + lacking(contact, states[i], 0, motion);
+                const double eased = std::min(least, 0.0) + states[i][0].mass * contact.easing;
                 const double impulse = std::max({least, eased, 0.0});
-                const double more = impulse - std::exchange(impulses[i], impulse);
-                motion += more * states[i].response[0];
-                change = std::max(change, std::abs(more) / mass);
+                change = std::max(change, apply(contact, states[i][0],
+                                                impulse - std::exchange(impulses[i], impulse),
+                                                motion));
             }
         }
     }

@@ -63,18 +63,18 @@ public:
         secants_.clear();
         double kick = length(kicks.gravity);
 
-        const Eigen::Index size = at(bodies_.size());
+        const auto size = static_cast<Eigen::Index>(6 * bodies_.size());
         for (Eigen::VectorXd* values : {&motion_, &unloaded_, &load_}) {
             values->resize(size);
         }
-        for (Eigen::MatrixXd* matrix : {&body_mass_, &inverse_body_mass_, &mass_, &inverse_mass_}) {
-            matrix->setZero(size, size);
+        for (BodyMatrix* matrix : {&body_mass_, &inverse_body_mass_, &mass_, &inverse_mass_}) {
+            *matrix = {std::vector<Matrix6>(bodies_.size())};
         }
         for (std::size_t k = 0; k < bodies_.size(); ++k) {
             RigidBody& body = bodies_[k];
-            block(body_mass_, k) = body.mass_matrix(dt_ / 2);
-            block(inverse_body_mass_, k) =
-                definite_inverse(block(body_mass_, k)).value_or(Matrix6::Zero());
+            body_mass_.blocks[k] = body.mass_matrix(dt_ / 2);
+            inverse_body_mass_.blocks[k] =
+                definite_inverse(body_mass_.blocks[k]).value_or(Matrix6::Zero());
             set_added_mass(k, body.added_mass());
             part(motion_, k) = body.velocity();
             part(load_, k) = body.load();
@@ -84,7 +84,7 @@ public:
             if (kicks.fields) {
                 const Vector6 impulse = body.impulse_of(kicks.fields);
                 part(unloaded_, k) += impulse;
-                kick = std::max(kick, body.top_speed(block(inverse_body_mass_, k) * impulse));
+                kick = std::max(kick, body.top_speed(inverse_body_mass_.blocks[k] * impulse));
             }
         }
         tolerance_ = 0.02 * kick + 0.002 * std::max(speed, top_speed()) + 1e-9;
@@ -121,10 +121,10 @@ public:
         const Verdict verdict = tries_++ > 0 ? judge_last_step(now) : Verdict::keep;
         const RigidContacts::Allowed next = corrected(now);
         const Eigen::VectorXd step = next.motion - motion_;
-        pending_momentum_ = times(mass_, step);
+        pending_momentum_ = mass_.times(step);
         // Until the added mass has been tried in this substep, it may be far too large.
         const double error =
-            top_speed_of(tries_ == 1 ? times(inverse_body_mass_, pending_momentum_) : step);
+            top_speed_of(tries_ == 1 ? inverse_body_mass_.times(pending_momentum_) : step);
         const bool settled = error <= tolerance_ || verdict == Verdict::brackets_answer;
         if (!settled && tries_ < most_tries) {
             if (verdict == Verdict::keep) {
@@ -165,11 +165,11 @@ public:
         for (std::size_t k = 0; k < bodies_.size(); ++k) {
             RigidBody& body = bodies_[k];
             if (!sliver && !coasts_) {
-                body.added_mass() = block(mass_, k) - block(body_mass_, k);
+                body.added_mass() = mass_.block(k) - body_mass_.blocks[k];
                 body.load() = part(load_, k);
             }
             body.advance(part(motion_, k),
-                         block(body_mass_, k) * part(motion_, k) + part(pending_momentum_, k));
+                         body_mass_.blocks[k] * part(motion_, k) + part(pending_momentum_, k));
         }
     }
 
@@ -223,43 +223,23 @@ private:
         Eigen::VectorXd change;
     };
 
-    static Eigen::Index at(std::size_t body) { return static_cast<Eigen::Index>(6 * body); }
-    static Eigen::VectorBlock<Eigen::VectorXd, 6> part(Eigen::VectorXd& all, std::size_t body) {
-        return all.segment<6>(at(body));
-    }
-    static Eigen::Block<Eigen::MatrixXd, 6, 6> block(Eigen::MatrixXd& all, std::size_t body) {
-        return all.block<6, 6>(at(body), at(body));
-    }
-
-    static Eigen::VectorXd times(const Eigen::MatrixXd& matrix, const Eigen::VectorXd& vector) {
-        return matrix.lazyProduct(vector);
-    }
-
-    /// Adds `factor` a bᵀ.
-    static void add_outer(Eigen::MatrixXd& to, double factor, const Eigen::VectorXd& a,
-                          const Eigen::VectorXd& b) {
-        for (Eigen::Index column = 0; column < to.cols(); ++column) {
-            to.col(column) += factor * b[column] * a;
-        }
-    }
-
     /// Sets one body's added mass. This is valid only while the mass matrix is block diagonal,
     /// before any BFGS update. An added mass that would make the total indefinite is dropped.
     void set_added_mass(std::size_t k, const Matrix6& added) {
-        const Matrix6 own = block(body_mass_, k);
+        const Matrix6 own = body_mass_.blocks[k];
         const auto inverse = definite_inverse(own + added);
-        block(mass_, k) = inverse ? Matrix6(own + added) : own;
-        block(inverse_mass_, k) = inverse.value_or(block(inverse_body_mass_, k));
+        mass_.blocks[k] = inverse ? Matrix6(own + added) : own;
+        inverse_mass_.blocks[k] = inverse.value_or(inverse_body_mass_.blocks[k]);
     }
 
     /// The momentum that the motion has beyond what gravity and the load give.
     [[nodiscard]] Eigen::VectorXd residual() const {
-        return times(body_mass_, motion_) - unloaded_ - dt_ * load_;
+        return body_mass_.times(motion_) - unloaded_ - dt_ * load_;
     }
 
     /// One constrained quasi-Newton step from the present motion, whose residual is `excess`.
     [[nodiscard]] RigidContacts::Allowed corrected(const Eigen::VectorXd& excess) const {
-        return contacts_.project_velocities(motion_ - times(inverse_mass_, excess), inverse_mass_,
+        return contacts_.project_velocities(motion_ - inverse_mass_.times(excess), inverse_mass_,
                                             1e-3 * tolerance_);
     }
 
@@ -281,7 +261,7 @@ private:
         return verdict;
     }
 
-    [[nodiscard]] double top_speed_of(Eigen::VectorXd motion) const {
+    [[nodiscard]] double top_speed_of(const Eigen::VectorXd& motion) const {
         double top = 0;
         for (std::size_t k = 0; k < bodies_.size(); ++k) {
             top = std::max(top, bodies_[k].top_speed(part(motion, k)));
@@ -310,18 +290,18 @@ private:
         const bool is_wet = !part(load_, k).isZero(0);
         if (tries_ == 0 && is_wet != bodies_[k].is_wet()) {
             const double share = 0.5 * bodies_[k].density_ratio();
-            set_added_mass(k, (is_wet ? share : 0) * block(body_mass_, k));
+            set_added_mass(k, (is_wet ? share : 0) * body_mass_.blocks[k]);
         }
     }
 
     /// Pending momentum goes to the next substep, because the liquid's inertia holds it meanwhile.
     /// But a stiff paste answers the last small `step` mostly with stress, which passes at once to
     /// the walls. That part corrects the load instead.
-    void pass_residual_to_paste(Eigen::VectorXd step) {
+    void pass_residual_to_paste(const Eigen::VectorXd& step) {
         for (std::size_t k = 0; k < bodies_.size(); ++k) {
             const RigidBody& body = bodies_[k];
             const double pending =
-                body.top_speed(block(inverse_body_mass_, k) * part(pending_momentum_, k));
+                body.top_speed(inverse_body_mass_.blocks[k] * part(pending_momentum_, k));
             const double held = (1 + body.density_ratio()) *
                                 std::min(body.top_speed(part(step, k)), 2 * tolerance_);
             if (pending > held) {
@@ -354,32 +334,32 @@ private:
     /// Raises the added mass after an overshoot, in all directions, since paste that resists one
     /// motion more than expected resists the others too. A secant across the yield point
     /// understates the slope there, so the surplus counts four times.
-    void stiffen(Eigen::VectorXd step, const Eigen::VectorXd& change) {
-        Eigen::VectorXd surplus = change - times(mass_, step);
-        Eigen::MatrixXd before = reset_jacobian();
+    void stiffen(const Eigen::VectorXd& step, const Eigen::VectorXd& change) {
+        const Eigen::VectorXd surplus = change - mass_.times(step);
+        const BodyMatrix before = reset_jacobian();
         for (std::size_t k = 0; k < bodies_.size(); ++k) {
             const Vector6 own = part(step, k);
             const double share = 4 * std::max(part(surplus, k).dot(own), 0.0) /
-                                 std::max(own.dot(block(body_mass_, k) * own), 1e-300);
-            set_added_mass(k, block(before, k) + (share - 1) * block(body_mass_, k));
+                                 std::max(own.dot(body_mass_.blocks[k] * own), 1e-300);
+            set_added_mass(k, before.block(k) + (share - 1) * body_mass_.blocks[k]);
         }
     }
 
     /// Lowers the added mass after a step that fell far short. If it is too high, the steps are so
     /// small that they pass for convergence.
     void soften() {
-        Eigen::MatrixXd before = reset_jacobian();
+        const BodyMatrix before = reset_jacobian();
         for (std::size_t k = 0; k < bodies_.size(); ++k) {
-            set_added_mass(k, 0.3 * (block(before, k) - block(body_mass_, k)));
+            set_added_mass(k, 0.3 * (before.block(k) - body_mass_.blocks[k]));
         }
     }
 
-    /// Clears the secants, the mass matrix and its inverse, for `set_added_mass` to refill. Returns
-    /// the former mass matrix.
-    Eigen::MatrixXd reset_jacobian() {
+    /// Forgets the secants, so that `set_added_mass` can refill the matrices. Returns the
+    /// former mass matrix.
+    BodyMatrix reset_jacobian() {
         secants_.clear();
-        inverse_mass_.setZero();
-        return std::exchange(mass_, Eigen::MatrixXd::Zero(mass_.rows(), mass_.cols()));
+        inverse_mass_.products.clear();
+        return std::exchange(mass_, BodyMatrix{mass_.blocks});
     }
 
     /// The BFGS update of the mass matrix and its inverse. The step is first made conjugate to the
@@ -403,17 +383,17 @@ private:
         }
         const Eigen::VectorXd& s = secant.step;
         Eigen::VectorXd& y = secant.change;
-        if (const Eigen::VectorXd least = times(body_mass_, s); inner(y, s) < inner(least, s)) {
+        if (const Eigen::VectorXd least = body_mass_.times(s); inner(y, s) < inner(least, s)) {
             y = least;
         }
         const double curvature = inner(y, s);
-        const Eigen::VectorXd expected = times(mass_, s);
-        add_outer(mass_, 1 / curvature, y, y);
-        add_outer(mass_, -1 / inner(expected, s), expected, expected);
-        const Eigen::VectorXd moved = times(inverse_mass_, y);
-        add_outer(inverse_mass_, (1 + inner(y, moved) / curvature) / curvature, s, s);
-        add_outer(inverse_mass_, -1 / curvature, s, moved);
-        add_outer(inverse_mass_, -1 / curvature, moved, s);
+        const Eigen::VectorXd expected = mass_.times(s);
+        mass_.products.push_back({1 / curvature, y, y});
+        mass_.products.push_back({-1 / inner(expected, s), expected, expected});
+        const Eigen::VectorXd moved = inverse_mass_.times(y);
+        inverse_mass_.products.push_back({(1 + inner(y, moved) / curvature) / curvature, s, s});
+        inverse_mass_.products.push_back({-1 / curvature, s, moved});
+        inverse_mass_.products.push_back({-1 / curvature, moved, s});
         secants_.push_back(std::move(secant));
     }
 
@@ -430,10 +410,10 @@ private:
     int overshoots_ = 0;
     bool coasts_ = false; ///< The iteration diverged, so the bodies keep the predicted motion.
     RigidContacts contacts_;
-    Eigen::MatrixXd body_mass_;
-    Eigen::MatrixXd inverse_body_mass_; ///< The inverse of `body_mass_`.
-    Eigen::MatrixXd inverse_mass_;
-    Eigen::MatrixXd mass_;      ///< The Jacobian: the bodies' mass plus the added mass.
+    BodyMatrix body_mass_;
+    BodyMatrix inverse_body_mass_; ///< The inverse of `body_mass_`.
+    BodyMatrix inverse_mass_;
+    BodyMatrix mass_;      ///< The Jacobian: the bodies' mass plus the added mass.
     Eigen::VectorXd unloaded_;  ///< The final momentum if there were no liquid and no contact.
     Eigen::VectorXd predicted_; ///< The motion that the last substep's load would give.
     Eigen::VectorXd motion_;

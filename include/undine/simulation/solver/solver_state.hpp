@@ -70,8 +70,9 @@ public:
     /// The warnings about the meshes of the scene's objects.
     [[nodiscard]] std::vector<Event> warnings() const;
 
-    /// Takes one substep. `span` starts at the clock's playback time. `stages` may be null.
-    SubstepResult substep(const Span& span, const HostStages<RealOf<C>>* stages = nullptr);
+    /// Takes one substep. `span` starts at the clock's playback time. `stages` may be null. A trial
+    /// is dropped if it breaks the CFL limit.
+    SubstepResult substep(const Span& span, const HostStages<RealOf<C>>* stages = nullptr, bool is_trial = false);
 
     /// Gathers what limits the time step between now and the playback time `end`.
     [[nodiscard]] StepDemands demands_until(double end);
@@ -170,7 +171,7 @@ public:
 private:
     using Real = RealOf<C>;
 
-    void take_substep(const Span& span, SubstepResult& result);
+    void take_substep(const Span& span, bool is_trial, SubstepResult& result);
     Substep begin_substep(const Span& span);
     bool solve_velocity(const Substep& step, Coefficients<Real>& coefficients,
                         FaceFields<C>& velocity, SubstepResult& result);

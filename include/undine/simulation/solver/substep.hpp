@@ -10,6 +10,7 @@
 
 #include <undine/core/raised_flag.hpp>
 #include <undine/simulation/solver/solver_state.hpp>
+#include <undine/stages/diagnostics/speed_check.hpp>
 
 namespace undine::detail {
 
@@ -28,16 +29,16 @@ template <class C> StepDemands Solver<C>::demands_until(double end) {
 }
 
 template <class C>
-SubstepResult Solver<C>::substep(const Span& span, const HostStages<RealOf<C>>* stages) {
+SubstepResult Solver<C>::substep(const Span& span, const HostStages<RealOf<C>>* stages, bool is_trial) {
     SubstepResult result;
     steps_.host.begin(stages, span);
     const RaisedFlag in_substep(in_substep_);
-    take_substep(span, result);
+    take_substep(span, is_trial, result);
     return result;
 }
 
 /// The whole of a substep. A step returns false if one of its solves failed.
-template <class C> void Solver<C>::take_substep(const Span& span, SubstepResult& result) {
+template <class C> void Solver<C>::take_substep(const Span& span, bool is_trial, SubstepResult& result) {
     const Substep step = begin_substep(span);
     if (span.dt == 0) {
         objects_.colliders.plan(backend_, span, grid_.liquid_bounds());
@@ -48,6 +49,12 @@ template <class C> void Solver<C>::take_substep(const Span& span, SubstepResult&
         Coefficients<Real> coefficients;
         Lease<C, 3> velocity = scratch().template lease<3>();
         if (!solve_velocity(step, coefficients, velocity, result)) {
+            return;
+        }
+        result.is_dropped =
+            is_trial && is_faster_than<C>(backend_, topology().bricks(), grid_.liquid.level_set,
+                                          velocity, scene_.numerics.cfl / step.cells_per_speed());
+        if (result.is_dropped) {
             return;
         }
         // 4. The density projection gives the shift that evens out the particles.

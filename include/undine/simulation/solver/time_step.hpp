@@ -6,9 +6,17 @@
 //
 // as well as the capillary and elastic limits of scene/material_steps.hpp. Moving colliders and
 // keyframed forcing may shorten it further. The time that remains is split into equal steps.
+//
+// Thick liquid is mostly held up by its own stress, and does not gain a dt of speed. So it may try
+// a longer step, with the least kinematic viscosity ν:
+//
+//   u dt ≤ 0.8 cfl Δx   and   dt ≤ 0.75 (ν / a²)^⅓.
+//
+// The second is about a third of the time in which the quickest disturbance of a viscous surface
+// levels out. If the solves then give a speed that breaks the CFL limit, the substep is dropped.
 #pragma once
 
-#include <undine/geometry/mesh/triangle_tree.hpp>
+#include <undine/geometry/bounds.hpp>
 #include <undine/scene/diagnostics.hpp>
 
 #include <algorithm>
@@ -29,6 +37,7 @@ struct StepPlan {
     double steps = 1; ///< The number of equal substeps in the time that remains.
     /// The substeps that a frame would need, if that is more than `max_substeps` allows; else 0.
     double substeps_wanted = 0;
+    bool is_trial = false; ///< The step is too long for liquid that falls freely.
 };
 
 /// A box, in metres, around all the places where a force field acts between two times.
@@ -176,19 +185,49 @@ inline double accurate_step(const Scene& scene, double cell_size, const StepDema
         {travel, calm, capillary_step(scene, cell_size), elastic_step(scene, cell_size)});
 }
 
+/// The longest step that thick liquid may try, in seconds of physics, or 0 if there is none. It
+/// needs the Stokes solve even at the `accurate` step.
+inline double trial_step(const Scene& scene, double cell_size, const StepDemands& demands,
+                         double accurate) {
+    const Numerics& numerics = scene.numerics;
+    const double shear_rate = std::clamp(4 * demands.speed / cell_size, 10.0, fast_shear_rate);
+    const double viscosity = least_viscosity(scene, shear_rate);
+    const ViscosityMode mode = numerics.viscosity_mode != ViscosityMode::automatic
+                                   ? numerics.viscosity_mode
+                                   : cheapest_mode(viscosity * accurate / (cell_size * cell_size),
+                                                   numerics.viscosity.preset, false, false);
+    if (mode != ViscosityMode::stokes || has_floating_body(scene)) {
+        return 0;
+    }
+    return std::min({0.8 * numerics.cfl * cell_size / (demands.speed + 1e-300),
+                     0.75 * std::cbrt(viscosity / (std::pow(demands.acceleration, 2) + 1e-200)),
+                     capillary_step(scene, cell_size, shear_rate), elastic_step(scene, cell_size)});
+}
+
 /// Splits the time that remains evenly, so that no last step is a sliver.
 inline StepPlan plan_step(const Scene& scene, double cell_size, const StepDemands& demands,
-                          int steps_left) {
+                          int steps_left, bool may_try) {
     const Numerics& numerics = scene.numerics;
     const double frames = demands.seconds * scene.time.fps;
     const double physical = demands.seconds * demands.time_scale;
-    const double needed =
-        numerics.dt
-            ? physical / *numerics.dt
-            : std::max({physical / accurate_step(scene, cell_size, demands),
-                        demands.wall_travel / numerics.cfl, frames * demands.forcing_substeps,
-                        frames * numerics.substeps.value_or(1)});
-    StepPlan plan{std::max(1.0, std::ceil(needed - 1e-6))};
+    const auto needed_at = [&](double step) {
+        return numerics.dt
+                   ? physical / *numerics.dt
+                   : std::max({physical / step, demands.wall_travel / numerics.cfl,
+                               frames * demands.forcing_substeps,
+                               frames * numerics.substeps.value_or(1)});
+    };
+    const auto whole = [](double steps) { return std::max(1.0, std::ceil(steps - 1e-6)); };
+    const double accurate = accurate_step(scene, cell_size, demands);
+    const double needed = needed_at(accurate);
+    StepPlan plan{whole(needed)};
+    if (may_try) {
+        const double trial = trial_step(scene, cell_size, demands, accurate);
+        const double steps = whole(needed_at(std::max(trial, accurate)));
+        if (steps < plan.steps && steps <= steps_left) {
+            return {steps, 0, true};
+        }
+    }
     if (!numerics.dt && plan.steps > steps_left) {
         plan = {std::max(1.0, 1.0 * steps_left),
                 std::max(std::ceil(needed / frames), numerics.max_substeps + 1.0)};

@@ -36,7 +36,8 @@ public:
         AdvectionInputs<Real>& around = found.around;
 
         // Boundaries and materials.
-        medium.wall_velocity = wall_motion_.rasterize(backend(), in_.walls, contacts, in_.liquid);
+        medium.wall_velocity = wall_motion_.rasterize(backend(), in_.walls, contacts, in_.liquid,
+                                                      in_.air.has_pressure());
         medium.withheld_wall_velocity = wall_motion_.withheld();
         const InflowFields<Real> inflows = inflows_.find(
             backend(), open_inflows, in_.walls, contacts, in_.topology.index(), in_.liquid);

@@ -30,6 +30,7 @@ struct SubstepResult {
     std::vector<Load> loads;
     int body_solves = 0;
     ParticleLedger ledger;
+    bool is_dropped = false; ///< A trial step was too long, and has changed nothing.
     std::vector<Event> events;
 
     [[nodiscard]] std::array<const RoutedSolve*, 4> solves() const {

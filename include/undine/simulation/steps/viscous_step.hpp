@@ -38,6 +38,7 @@ public:
                           const Vec3<const Real*>& wall_velocity,
                           const InflowFields<Real>& inflows) {
         span_ = span;
+        has_rough_walls_ = wall_drag.sides_have_friction || wall_drag.colliders_have_friction;
         wall_drag.thin_materials = apparent_.thin_materials(span);
         domain_.rasterize(backend(), wall_drag, in_.walls.aperture(), wall_velocity, inflows,
                           has_memory_, in_.liquid, in_.lasting.released);
@@ -131,7 +132,7 @@ public:
     /// walls.
     Vec3<const Real*> bond_to_walls(const FaceFields<C>& velocity, const FaceFields<C>& shift,
                                     const Vec3<const Real*>& nudge) {
-        return has_memory_ ? memory_.bond(backend(), in_.walls.view(), domain_, velocity, shift,
+        return has_memory_ && has_rough_walls_ ? memory_.bond(backend(), in_.walls.view(), domain_, velocity, shift,
                                           span_.dt / cell_size(), nudge, in_.particles)
                            : nudge;
     }
@@ -333,6 +334,7 @@ private:
     Routes<C> routes_;
 
     Span span_;
+    bool has_rough_walls_ = false;
     ViscosityMode mode_ = ViscosityMode::off;
     double highest_viscosity_ = 0; ///< The highest kinematic viscosity, in m²/s.
     /// The number of viscous steps per substep for which the matrix was assembled.

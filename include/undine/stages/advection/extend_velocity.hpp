@@ -180,7 +180,7 @@ template <class C> struct ConstrainAtWalls {
         }
         const Int3 global = walls.bricks.first_cell(brick) + cell;
         const Vector anchor = anchor_point(walls.solids, global, wall->anchor);
-        const Nearby nearby = walls.solids.nearby(anchor);
+        const Nearby nearby = wall->wall_at_anchor(walls.solids, anchor);
         const Vector normal = nearby.normal;
         Vector velocity{};
         for (int k = 0; k < 3; ++k) {

@@ -38,7 +38,9 @@ template <class Real> struct Films {
             Vector slip = lane_of(velocities, lane);
             if (thin > 0 && contacts.movers != nullptr) {
                 const Vector global = convert<double>(walls.bricks.first_cell(brick)) + point;
-                slip = slip - contacts.velocity_of(walls.solids.nearest_shape(global), global);
+                const int shape =
+                    walls.find(brick, cell_of(point))->nearest_shape(walls.solids, global);
+                slip = slip - contacts.velocity_of(shape, global);
             }
             return static_cast<Real>(1 - thin * clamp(2 * length(slip) / wave_speed - 1, 0.0, 1.0));
         });

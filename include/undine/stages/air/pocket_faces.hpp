@@ -113,7 +113,7 @@ struct SumDryWallFlux {
     UNDINE_HD void operator()(std::size_t i) const {
         const DryWall& wall = walls[i];
         flux[wall.label].add(-wall.outwards() *
-                             contacts.velocity_of(wall.shape, wall.at)[wall.axis()]);
+                             contacts.sweep_velocity_of(wall.shape, wall.at)[wall.axis()]);
     }
 };
 

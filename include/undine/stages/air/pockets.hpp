@@ -168,7 +168,8 @@ inline void update_air(const Pocket& pocket, double solved, bool is_sealed,
     const double before = max(atmosphere + pocket.pressure, 1e-9 * atmosphere);
     const double change = (solved - pocket.pressure) / before;
     // The solve is linear in the change. Taking its volume in an expansion and its pressure in a
-    // compression keeps both positive. But walls that seal a pocket in set its volume.
+    // compression keeps both positive. But walls that seal a pocket in set its volume, down to
+    // half of it, where the factor 0.75 joins the two branches.
     const double expansion =
         change < (is_sealed ? 0.5 : 0) ? 1 - change : (is_sealed ? 0.75 : 1) / (1 + change);
     state.pressure.push_back(min(before / expansion - atmosphere, most));

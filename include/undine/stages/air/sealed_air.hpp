@@ -310,10 +310,13 @@ public:
         }
     }
 
-    /// Compresses the air by some of the error that `balance_density` has found. `swept` is the
-    /// change that the solve has made to each pocket's volume, in cells. The flux of a piston or of
-    /// a deforming wall is only approximate, so the air takes up as much error as they can have
-    /// made. Otherwise it takes up only what the liquid may not.
+    /// Corrects the air's volume, and so its pressure, where `balance_density` has found that the
+    /// liquid and the air together do not fit the vessel.
+    ///
+    /// `swept` is the change that the solve has made to each pocket's volume, in cells. The flux of
+    /// a piston is known only to a fraction of a cell across its width, so the air may be corrected
+    /// by up to 0.3 of what was swept. Any more misfit is the particles' own error, and stays in
+    /// the liquid up to `most_sealed_error`.
     void take_up_error(const std::vector<double>& swept, const AirPressureLimits& limits,
                        AirState& state) const {
         if (!any()) {
@@ -326,7 +329,7 @@ public:
         const std::vector<SealedSums> all = sums_.download();
         for (std::size_t system = 0; system < errors.size(); ++system) {
             const SealedSums& sums = all[system];
-            const double most = 2 * abs(errors[system]);
+            const double most = 0.3 * abs(errors[system]);
             const double beyond = sums.share() - sums.share(most_sealed_error);
             errors[system] =
                 0.1 * beyond * sums.weight.value() + clamp(0.4 * sums.source.value(), -most, most);

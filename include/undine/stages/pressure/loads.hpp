@@ -102,10 +102,10 @@ template <class C> struct SumLoads {
             }
             if (const double dragged = shear_on(cell, axis, drop);
                 dragged != 0 && touches_collider(cell, axis)) {
-                add(solids.nearest_shape(cell.point(axis)), cell, axis, dragged);
+                add(wall.nearest_shape(solids, cell.point(axis)), cell, axis, dragged);
             }
             if (const double more = beyond_centre(cell, wall, axis); more != 0) {
-                add(solids.nearest_shape(cell.point()), cell, axis, more);
+                add(wall.nearest_shape(solids, cell.point()), cell, axis, more);
             }
         }
     }
@@ -180,7 +180,7 @@ template <class C> struct SumLoads {
         // Liquid that sticks to the wall passes on all its weight, whatever the pressure gradient,
         // less the force that accelerates it along with the wall.
         if (sticks(cell)) {
-            const int shape = closed.walls.solids.nearest_shape(cell.point());
+            const int shape = wall.nearest_shape(closed.walls.solids, cell.point());
             return -solid * (kick[axis] - loads[shape].gain[axis]);
         }
         // In a crack no neighbour gives the pressure gradient, so it is taken to be hydrostatic.

@@ -32,7 +32,7 @@ template <class Real> struct PressureMedium {
     /// On faces: below 1 where an inflow prescribes the velocity.
     Vec3<const Real*> inflow_mobility{};
     AirPressure<Real> air{}; ///< In the unknown's units.
-    /// What `wall_velocity` lacks of the true velocity, where a thin wall slides through liquid.
+    /// What `wall_velocity` lacks of the volume that walls sweep. Null without pockets.
     Vec3<const Real*> withheld_wall_velocity{};
 };
 

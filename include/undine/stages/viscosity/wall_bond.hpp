@@ -2,7 +2,7 @@
 //
 // The wall holds the grid's velocity only at the wall itself, so every particle beside it drifts
 // away as the liquid stretches. The cells at the rim of the contact then empty one after another,
-// and the liquid peels off with little resistance. So a particle within half a cell of such a wall
+// and the liquid peels off with little resistance. So a particle within 0.6 cell of such a wall
 // loses its move along the wall's normal n,
 //
 //   δx = −n max(n · ((u − u_wall) dt / Δx + shift), 0),
@@ -66,14 +66,9 @@ template <class C> struct BondToWalls {
         if (const WallCell* wall = walls.find(cell); wall != nullptr && wall->clearance < 1.5F) {
             nearest = walls.solids.nearby(convert<double>(walls.bricks.first_cell(brick)) + at);
         }
-        const auto& limits = walls.limits(brick);
         for (int side = 0; side < 6; ++side) {
-            const int axis = side / 2;
-            const double distance = side % 2 == 0 ? at[axis] - limits.wall_low[axis]
-                                                  : limits.wall_high[axis] - at[axis];
-            nearest = distance < nearest.distance
-                          ? Nearby{distance, along(axis, 1.0 - 2 * (side % 2))}
-                          : nearest;
+            const Nearby plane = walls.side_near(side, brick, at);
+            nearest = plane.distance < nearest.distance ? plane : nearest;
         }
         return nearest;
     }

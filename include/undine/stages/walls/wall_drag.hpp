@@ -90,9 +90,7 @@ template <class C> struct WallDrag {
 
     /// The distance, in cells, from a side of the domain to a point in a brick's coordinates.
     [[nodiscard]] UNDINE_HD double distance_to(int side, int brick, const Vector& at) const {
-        const auto& limits = walls.brick_walls[brick].limits;
-        return side % 2 == 0 ? at[side / 2] - limits.wall_low[side / 2]
-                             : limits.wall_high[side / 2] - at[side / 2];
+        return walls.side_near(side, brick, at).distance;
     }
 
     /// Whether a side of the domain is that side of the cell, or cuts the next cell short.
@@ -133,9 +131,9 @@ template <class C> struct WallDrag {
         const Solids& solids = walls.solids;
         const Vector at =
             wall.anchored() ? anchor_point(solids, cell.global(), wall.anchor) : cell.point();
-        const int shape = solids.nearest_shape(at);
+        const int shape = wall.nearest_shape(solids, at);
         const Finish& finish = contacts.finishes[shape];
-        const Nearby nearby = solids.shapes[shape].nearby(solids.wrapped(at));
+        const Nearby nearby = wall.wall_at_anchor(solids, at);
         const auto in_surface = [&](const Vector& v) {
             return v - dot(v, nearby.normal) * nearby.normal;
         };

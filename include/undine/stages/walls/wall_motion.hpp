@@ -30,6 +30,9 @@ template <class C> struct ClosedFaces {
     [[nodiscard]] UNDINE_HD UNDINE_NOINLINE SharedFace shared(const Cell& cell, int axis,
                                                               double aperture) const {
         constexpr double half_diagonal = 0.71;
+        if (walls.find(cell.index)->lone_shape >= 0) {
+            return {};
+        }
         const Solids still = walls.solids.part(0, still_count);
         const Solids moving = walls.solids.part(still_count, walls.solids.count - still_count);
         const Vector at = cell.point(axis);
@@ -45,6 +48,9 @@ template <class C> struct ClosedFaces {
 
     /// The collider that closes a face: the first that the liquid beside it would meet.
     [[nodiscard]] UNDINE_HD UNDINE_NOINLINE int closing_shape(const Cell& cell, int axis) const {
+        if (const int lone = walls.find(cell.index)->lone_shape; lone >= 0) {
+            return lone;
+        }
         if (const int lone = walls.solids.lone_shape(cell.point(axis), 1.3); lone >= 0) {
             return lone;
         }
@@ -92,7 +98,7 @@ template <class C> struct RasterizeWallVelocity {
     const RealOf<C>* volume;
     Vec3<const RealOf<C>*> flow;
     Vec3<RealOf<C>*> velocity;
-    Vec3<RealOf<C>*> withheld; ///< The wall's true velocity, less `velocity`. May be null.
+    Vec3<RealOf<C>*> withheld; ///< The wall's sweep velocity, less `velocity`. May be null.
 
     UNDINE_HD void operator()(const Cell& cell) const {
         const WallCell& wall = *walls.find(cell.index);
@@ -102,8 +108,11 @@ template <class C> struct RasterizeWallVelocity {
             return;
         }
         const ClosedFaces<C> closed{walls, volume, contacts.still_count};
-        const int nearest = walls.solids.nearest_shape(cell.point());
-        const Velocities own = velocity_at(cell, nearest);
+        const int nearest = wall.nearest_shape(walls.solids, cell.point());
+        if (!contacts.movers[nearest].moves && wall.lone_shape >= 0) {
+            return;
+        }
+        const Velocities own = velocities_at(cell, nearest);
         for (int axis = 0; axis < 3; ++axis) {
             const SharedFace shared = closed.shared(cell, axis, wall.aperture[axis]);
             int shape = shared.moving;
@@ -112,8 +121,8 @@ template <class C> struct RasterizeWallVelocity {
                             ? closed.closing_shape(cell, axis)
                             : nearest;
             }
-            const auto [given, whole] = shape == nearest ? own : velocity_at(cell, shape);
-            if (given[axis] == 0 && whole[axis] == 0) {
+            const auto [given, swept] = shape == nearest ? own : velocities_at(cell, shape);
+            if (given[axis] == 0 && swept[axis] == 0) {
                 continue;
             }
             const double share = (shared.moving >= 0 ? shared.moving_share : 1) *
@@ -121,29 +130,33 @@ template <class C> struct RasterizeWallVelocity {
             velocity[axis][cell.index] = static_cast<RealOf<C>>(share * given[axis]);
             if (withheld[0] != nullptr) {
                 withheld[axis][cell.index] =
-                    static_cast<RealOf<C>>(share * (whole[axis] - given[axis]));
+                    static_cast<RealOf<C>>(share * (swept[axis] - given[axis]));
             }
         }
     }
 
     struct Velocities {
         Vector given{}; ///< What the pressure solve is given.
-        Vector whole{};
+        Vector swept{}; ///< Found only if `withheld` is wanted.
     };
+
+    [[nodiscard]] UNDINE_HD Velocities velocities_at(const Cell& cell, int shape) const {
+        return {velocity_at(cell, shape),
+                withheld[0] != nullptr ? contacts.sweep_velocity_of(shape, cell.point()) : Vector{}};
+    }
 
     /// The wall velocity for a cell's three low faces. In a rigid motion no component varies along
     /// its own axis, so the value at the centre serves each face.
-    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Velocities velocity_at(const Cell& cell,
-                                                                   int shape) const {
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Vector velocity_at(const Cell& cell, int shape) const {
         const Vector whole = contacts.velocity_of(shape, cell.point());
         const Solids own = walls.solids.part(shape, 1);
         if (dot(whole, whole) == 0 || has_backed_face(cell) || is_dry(cell)) {
-            return {whole, whole};
+            return whole;
         }
         const Nearby nearby = own.nearby(cell.point());
         if (nearby.distance > 2 ||
             own.distance(cell.point() - (nearby.distance + 1) * nearby.normal) < 0.02) {
-            return {whole, whole};
+            return whole;
         }
         // The pressure solve sees a thin wall with liquid on both sides as a staircase, whose steps
         // would act as paddles if they slid along the wall. So they slide only as fast as the
@@ -161,7 +174,7 @@ template <class C> struct RasterizeWallVelocity {
             const double followed = dot(flow_here, sliding) / max(dot(sliding, sliding), 1e-30);
             result[axis] = whole[axis] - (1 - clamp(followed, 0.0, 1.0)) * sliding[axis];
         }
-        return {result, whole};
+        return result;
     }
 
     [[nodiscard]] UNDINE_HD bool is_dry(const Cell& cell) const {
@@ -199,11 +212,12 @@ template <class C> struct RasterizeWallVelocity {
 
 template <class C> class WallMotion {
 public:
-    /// Returns the wall velocity on faces, in m/s, or null if no collider moves.
+    /// Returns the wall velocity on faces, in m/s, or null if no collider moves. Only pockets of air
+    /// have a use for `withheld`.
     Vec3<const RealOf<C>*> rasterize(BackendOf<C>& backend, const Walls<C>& walls,
-                                     const Contacts& contacts, const LiquidFields<C>& liquid) {
-        withheld_.resize(contacts.movers != nullptr && walls.has_thin_wall() ? liquid.volume.size()
-                                                                             : 0);
+                                     const Contacts& contacts, const LiquidFields<C>& liquid,
+                                     bool has_pockets) {
+        withheld_.resize(contacts.movers != nullptr && has_pockets ? liquid.volume.size() : 0);
         if (contacts.movers == nullptr) {
             return {};
         }
@@ -211,7 +225,7 @@ public:
         backend.template for_cells<RealOf<C>>("walls", walls.view().bricks,
                                               ClearCells<RealOf<C>, 3>{velocity_.out()});
         Vec3<RealOf<C>*> withheld{};
-        if (walls.has_thin_wall()) {
+        if (has_pockets) {
             withheld = withheld_.out();
             backend.template for_cells<RealOf<C>>("walls", walls.view().bricks,
                                                   ClearCells<RealOf<C>, 3>{withheld});
@@ -222,7 +236,8 @@ public:
         return velocity_.in();
     }
 
-    /// The sliding of thin walls that the last `rasterize` left out, or null if it can have none.
+    /// What the last `rasterize` left out of the volume that walls sweep: the sliding of thin walls,
+    /// and the dt² term of walls that stretch. It may be null.
     [[nodiscard]] Vec3<const RealOf<C>*> withheld() const {
         return withheld_[0].size() > 0 ? withheld_.in() : Vec3<const RealOf<C>*>{};
     }
