@@ -96,27 +96,40 @@ def test_floating_a_light_cup_of_paste_takes_many_solves_and_falls_a_little_slow
 
 
 @pytest.mark.slow
-def test_air_sealed_in_a_ball_that_is_squashed_fast_errs_in_its_pressure(tmp_path):
-    """The ball keeps its volume, so the pressure should stay at zero."""
+@pytest.mark.parametrize("pole_digits", [12, 30])
+@pytest.mark.parametrize(
+    "fills",
+    [
+        (ball([12.3, 12.1, 12.2], 6.6), box([0, 0, 13], [24, 24, 24], gives="air")),
+        (ball([12.3, 12.1, 11.5], 6),),
+    ],
+    ids=["half_full", "thin_crescent_of_air"],
+)
+def test_air_sealed_in_a_ball_that_is_squashed_fast_errs_in_its_pressure(
+    tmp_path, fills, pole_digits
+):
+    """The ball keeps its volume, so the pressure should stay at zero.
+
+    With 30 digits, a bore as thin as rounding runs from the inner pole to the outer one.
+    """
     angles = np.linspace(0, np.pi, 13)
     for frame in range(10):
         stretch = 1 + 0.25 * np.sin(np.pi * frame / 4)
-        outlines = [
-            [
-                (r * np.sin(a).round(12) / stretch**0.5, r * np.cos(a) * stretch)
-                for a in angles[::way]
-            ]
+        outline = [
+            (r * np.sin(a).round(pole_digits) / stretch**0.5, r * np.cos(a) * stretch)
             for r, way in ((6.5, 1), (8.5, -1))
+            for a in angles[::way]
         ]
-        (tmp_path / f"ball.{frame:04}.obj").write_text(turned_obj(outlines[0] + outlines[1]))
+        (tmp_path / f"ball.{frame:04}.obj").write_text(turned_obj(outline))
     shell = {"mesh_sequence": "ball.####.obj", "translate": metres([12.3, 12.1, 12.2])}
-    water, air = ball([12.3, 12.1, 12.2], 6.6), box([0, 0, 13], [24, 24, 24], gives="air")
-    scene = tank([24, 24, 24], 8, water, air, collider=[shell])
+    scene = tank([24, 24, 24], 8, *fills, collider=[shell])
 
     def error_at(times):
-        stats = refined(tmp_path, scene, times).stats
-        return max(abs(row["air"]["max_pressure"]) for row in stats) / 101325
+        baked = refined(tmp_path, scene, times)
+        room = baked.series("occupied_volume") / baked.series("volume")
+        assert room[-1] == pytest.approx(1, abs=0.03 / times)
+        return max(abs(row["air"]["max_pressure"]) for row in baked.stats) / 101325
 
     coarse, fine = error_at(1), error_at(2)
-    assert 0.02 < coarse < 0.15
-    assert fine < 0.3 * coarse
+    assert 0.02 < coarse < 0.1
+    assert fine < 0.035

@@ -126,3 +126,19 @@ def test_a_piston_that_pumps_to_and_fro_comes_back_to_the_same_pressure(tmp_path
     assert pressure[6::12] == pytest.approx(101325, rel=0.04)
     assert abs(pressure[::12]).max() < 0.01 * 101325
     assert baked.positions()[:, 2].mean() == pytest.approx(4.3 / 2, rel=0.02)
+
+
+@pytest.mark.parametrize("is_mesh", [False, True])
+def test_a_block_that_throbs_in_a_sealed_can_leaves_no_pressure_behind(tmp_path, is_mesh):
+    """A flux that was first order in time would lose some of the volume in every beat."""
+    (tmp_path / "block.obj").write_text(box_obj([-3, -3, -3], [3, 3, 3]))
+    shape = {"mesh": "block.obj"} if is_mesh else box([-3, -3, -3], [3, 3, 3])
+    beats = [{"time": k / 24, "scale": [1 + 0.3 * (k % 2)] * 3} for k in range(25)]
+    block = {**shape, "translate": metres([8.3, 8.2, 14.4]), "keyframes": beats}
+    can = {"mesh": sealed_can(tmp_path, [6, 6, 10]), "translate": metres([8.3, 8.3, 11.3])}
+    water = box([2.3, 2.3, 1.3], [14.3, 14.3, 6])
+    baked = Baked(tmp_path, tank([16, 16, 24], 24, water, collider=[can, block]))
+    pressure = air(baked, "max_pressure") / 101325
+    room = 12 * 12 * 15.3 - 6**3
+    assert pressure[1] == pytest.approx(room / (room - 7.8**3 + 6**3) - 1, abs=0.04)
+    assert abs(pressure[-1]) < 0.04

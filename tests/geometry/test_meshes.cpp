@@ -170,6 +170,76 @@ TEST_CASE("no path crosses a triangle that has no area", "[mesh]") {
     CHECK(crossings == 0);
 }
 
+TEST_CASE("the nearest point of a sliver lies within it", "[mesh]") {
+    Random random(7);
+    double furthest = 0;
+    for (int trial = 0; trial < 20000; ++trial) {
+        const Vector pole = random.vector(0, 1);
+        const Vector weights = nearest_weights(pole, pole + 1e-16 * random.vector(),
+                                               random.vector(0, 1), random.vector(-3, 3));
+        furthest = std::max({furthest, -std::ranges::min(weights), std::ranges::max(weights) - 1});
+    }
+    CHECK(furthest < 1e-12);
+}
+
+TEST_CASE("frames correspond if they split the same polygons in other ways", "[mesh]") {
+    const std::vector<Triangle> quads{{0, 1, 2}, {0, 2, 3}, {3, 2, 4}, {3, 4, 5}};
+    CHECK(have_same_polygons(quads, quads));
+    CHECK(have_same_polygons(quads, {{1, 2, 3}, {3, 0, 1}, {3, 2, 4}, {3, 4, 5}}));
+    CHECK(have_same_polygons(quads, {{0, 1, 2}, {0, 2, 3}, {5, 3, 2}, {2, 4, 5}}));
+    CHECK_FALSE(have_same_polygons(quads, {{0, 1, 2}, {0, 2, 3}, {1, 0, 4}, {1, 4, 5}}));
+    CHECK_FALSE(have_same_polygons(quads, {{0, 1, 2}, {0, 2, 3}}));
+    const std::vector<Triangle> closed{{0, 2, 1}, {0, 1, 3}, {1, 2, 3}, {2, 0, 3}};
+    CHECK_FALSE(have_same_polygons(closed, {{1, 2, 0}, {1, 0, 3}, {0, 2, 3}, {2, 1, 3}}));
+}
+
+TEST_CASE("a hierarchy over triangles finds what trying each of them finds", "[mesh]") {
+    Random random(8);
+    const int count = GENERATE(1, 8, 9, 65, 600);
+    const auto [scale, offset] = GENERATE(std::pair(1.0, 0.0), std::pair(1e-6, 0.0),
+                                          std::pair(1e9, 0.0), std::pair(1.0, 1e6));
+    const auto place = [&, scale = scale, offset = offset](const Vector& p) {
+        return scale * p + Vector{offset, 0, -offset};
+    };
+    std::vector<Vector> vertices;
+    std::vector<Triangle> triangles;
+    for (std::uint32_t i = 0; std::ssize(triangles) < count; i += 3) {
+        const Vector corner = random.vector(0, 10);
+        for (int k = 0; k < 3; ++k) {
+            Vector edge = random.vector();
+            edge[0] *= i % 2; // Half of the triangles have boxes with no thickness.
+            vertices.push_back(place(corner + edge));
+        }
+        triangles.push_back({i, i + 1, i + 2});
+    }
+    const SortedTriangles sorted(triangles, vertices);
+    const TriangleTree tree = sorted.view(vertices);
+    int all_crossings = 0;
+    for (int trial = 0; trial < 200; ++trial) {
+        const Vector from = place(random.vector(-2, 12));
+        const Vector on_mesh = tree.blend(tree.vertices, {trial % count, {0.2, 0.3, 0.5}, {}});
+        const Vector to = from + random(0.5, 3) * (on_mesh - from);
+        double least = far_away;
+        int crossings = 0;
+        for (int i = 0; i < count; ++i) {
+            const MeshPoint point = tree.nearest_on(i, from);
+            least = std::min(least, length(point.offset));
+            const Vector normal = tree.normal_of(i);
+            const double share = dot(normal, point.offset) / dot(normal, from - to);
+            const Vector at = from + share * (to - from);
+            crossings +=
+                share >= 0 && share <= 1 && length(tree.nearest_on(i, at).offset) < 1e-7 * scale
+                    ? 1
+                    : 0;
+        }
+        all_crossings += crossings;
+        tree.for_crossings(from, to, 0, [&](int, double, int) { --crossings; });
+        REQUIRE(crossings == 0);
+        REQUIRE(length(tree.nearest(from).offset) < least + 1e-9 * scale);
+    }
+    CHECK(all_crossings > 100);
+}
+
 TEST_CASE("a hierarchy over many shapes finds what trying each of them finds", "[mesh]") {
     Random random(5);
     std::vector<Collider> colliders;

@@ -127,8 +127,12 @@ TEST_CASE("the Stokes system is symmetric, and its solution is free of divergenc
         grid.fill(aperture[axis], [](int) { return 1; });
     }
     grid.fill(level_set, [&](int i) { return block.is_inside(i, {}, {}) ? -1 : 1; });
+    const bool has_multigrid = GENERATE(true, false);
     block.stokes.set_up(grid.backend, grid.topology, {aperture.in(), level_set.data()},
-                        {.cycle = block.shape(10), .pressure = {block.cells}});
+                        {.cycle = block.shape(10),
+                         .preconditioner = has_multigrid ? ViscosityPreconditioner::multigrid
+                                                         : ViscosityPreconditioner::jacobi,
+                         .pressure = {block.cells}});
     Random random(7);
     const auto flow_of = [&](unsigned seed, double pressure) {
         Flow<C> flow{block.noise(seed), {}};
@@ -140,9 +144,9 @@ TEST_CASE("the Stokes system is symmetric, and its solution is free of divergenc
 
     Flow<C> b = flow_of(8, 0);
     Flow<C> x;
-    const SolveResult result = block.stokes.solve(grid.backend, b, x, {1e-9});
+    const SolveResult result = block.stokes.solve(grid.backend, b, x, {1e-9, 0, 2000});
     REQUIRE(result.converged());
-    CHECK(result.iterations <= 100);
+    CHECK(result.iterations <= (has_multigrid ? 45 : 1000));
     for (int i = grid.begin(); i < grid.end(); ++i) {
         double divergence = 0;
         for (int axis = 0; axis < 3 && block.is_inside(i, {}, {}); ++axis) {

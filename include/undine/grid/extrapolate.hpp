@@ -86,8 +86,7 @@ template <class Real> struct ExtrapolateLayer {
             std::array<Lane, 6> open;
             UNDINE_UNROLL
             for (int side = 0; side < 6; ++side) {
-                open[side] =
-                    select(on_side(site, aperture, side) != blocked, lanes<Lane>(1), zero);
+                open[side] = select(on_side(site, aperture, side) != blocked, lanes<Lane>(1), zero);
             }
             UNDINE_UNROLL
             for (int face = 0; face < 3; ++face) {

@@ -132,8 +132,8 @@ public:
     /// replaces r with H z. The other arguments are those of `Minres::solve`.
     ///
     /// A restarted method can stagnate, and this one cannot tell that from rounding. In either case
-    /// it soon gives up, with the status `stalled`. So it does at a value that is not finite, and it
-    /// must then be discarded.
+    /// it soon gives up, with the status `stalled`. So it does at a value that is not finite, and
+    /// it must then be discarded.
     template <LinearOperator<Values> Matrix, class Precondition>
     [[nodiscard]] SolveResult solve(BackendOf<C>& backend, StageName stage,
                                     const BricksOf<C>& bricks, Matrix& matrix,
@@ -240,9 +240,10 @@ private:
                 factors[j] = static_cast<Real>(-dots[j] / (norms[j] * norms[j]));
                 column[j] = dots[j] / (norms[j] * norms[next - 1]);
             }
-            norms[next] = std::sqrt(std::abs(sums_of(
-                on, Orthogonalize<Real, K>{{list_of(on, plain_, count), factors, plain_[next].out()},
-                                           {weighted, factors, weighted_[next].out()}})[0]));
+            norms[next] = std::sqrt(
+                std::abs(sums_of(on, Orthogonalize<Real, K>{
+                                         {list_of(on, plain_, count), factors, plain_[next].out()},
+                                         {weighted, factors, weighted_[next].out()}})[0]));
             column[next] = norms[next] / norms[next - 1];
             result.residual_norm = problem.add(column);
         }

@@ -138,7 +138,8 @@ template <class Real> struct CoupleToPressure {
             const Lane push = Lane(factor) * open * (own - below);
             site.store(to[a], select(matrix.is_unknown(site, a), site.load(to[a]) + push, zero));
         }
-        site.store(to[3], select(site.load(scale) > zero, Lane(factor) * net_inflow(site, aperture, x), zero));
+        site.store(to[3], select(site.load(scale) > zero,
+                                 Lane(factor) * net_inflow(site, aperture, x), zero));
     }
 };
 
@@ -151,8 +152,10 @@ template <class Real> struct AddLocalSchurTerm {
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         const auto zero = lanes<LaneOf<Site>>(0);
-        site.store(z, select(site.load(scale) > zero,
-                             LaneOf<Site>(factor) * (site.load(z) + site.load(scale) * site.load(r)), zero));
+        site.store(z,
+                   select(site.load(scale) > zero,
+                          LaneOf<Site>(factor) * (site.load(z) + site.load(scale) * site.load(r)),
+                          zero));
     }
 };
 
@@ -167,8 +170,8 @@ template <class Real> struct FindSchurResidual {
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         const auto zero = lanes<LaneOf<Site>>(0);
-        site.store(r, select(site.load(scale) > zero, net_inflow(site, aperture, z) - site.load(r),
-                             zero));
+        site.store(
+            r, select(site.load(scale) > zero, net_inflow(site, aperture, z) - site.load(r), zero));
     }
 };
 
@@ -337,9 +340,11 @@ private:
         }
     }
 
-    void precondition_pressure(BackendOf<C>& backend, const Fields<C, 1>& r, double factor, Fields<C, 1>& z) {
+    void precondition_pressure(BackendOf<C>& backend, const Fields<C, 1>& r, double factor,
+                               Fields<C, 1>& z) {
         poisson_.apply(backend, stage, r, z);
-        launch(backend, AddLocalSchurTerm<Real>{scale_.data(), r[0].data(), static_cast<Real>(factor), z[0].data()});
+        launch(backend, AddLocalSchurTerm<Real>{scale_.data(), r[0].data(),
+                                                static_cast<Real>(factor), z[0].data()});
     }
 
     /// The block triangular preconditioner. It replaces `r` with the vector that the two diagonal

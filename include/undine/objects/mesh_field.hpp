@@ -67,8 +67,7 @@ struct LinkChildren {
 
     UNDINE_HD void operator()(std::size_t i) const {
         if ((i + 1 < count ? splits_before[i + 1] : total) > splits_before[i]) {
-            children[first + i] =
-                static_cast<std::uint32_t>(first + count) + 8 * splits_before[i];
+            children[first + i] = static_cast<std::uint32_t>(first + count) + 8 * splits_before[i];
             parents[splits_before[i]] = static_cast<std::uint32_t>(first + i);
         }
     }
@@ -229,8 +228,8 @@ private:
             children_.resize_keeping(first + count);
             splits_.resize(count);
             backend.map(stage, count,
-                        SampleNodes{view_, field_.data(), children_.data(), cubes.data(), parents_.data(), first,
-                                    spacing, --levels > 0, splits_.data()});
+                        SampleNodes{view_, field_.data(), children_.data(), cubes.data(),
+                                    parents_.data(), first, spacing, --levels > 0, splits_.data()});
             const std::size_t total = backend.exclusive_scan(stage, splits_.data(), count);
             if (total == 0 || first + count + 8 * total > max_field_nodes) {
                 break;

@@ -8,6 +8,8 @@
 #include <undine/objects/motion.hpp>
 #include <undine/scene/validate_keys.hpp>
 
+#include <set>
+
 namespace undine::detail {
 
 struct MeshFrame {
@@ -99,11 +101,48 @@ inline Vector centre_of_area(const TriangleMesh& mesh) {
     return (1 / std::max(total, 1e-300)) * sum;
 }
 
+/// Whether two lists of triangles cover the same polygons. A polygon that bends from one frame to
+/// the next may be split along other diagonals, but its run of triangles keeps its outline.
+inline bool have_same_polygons(const std::vector<Triangle>& a, const std::vector<Triangle>& b) {
+    std::map<std::pair<std::uint32_t, std::uint32_t>, int> unmatched; // The net uses of each edge.
+    std::set<std::uint32_t> corners;
+    std::size_t run = 0;
+    const auto add = [&](const Triangle& triangle, int sign) {
+        for (int k = 0; k < 3; ++k) {
+            const std::uint32_t from = triangle[k];
+            const std::uint32_t to = triangle[(k + 1) % 3];
+            corners.insert(from);
+            const auto edge = unmatched.try_emplace(std::minmax(from, to), 0).first;
+            edge->second += from == to ? 0 : (from < to ? sign : -sign);
+            if (edge->second == 0) {
+                unmatched.erase(edge);
+            }
+        }
+    };
+    for (std::size_t i = 0; i < a.size() && a.size() == b.size(); ++i) {
+        if (run == 0 && a[i] == b[i]) {
+            continue;
+        }
+        add(a[i], 1);
+        add(b[i], -1);
+        ++run;
+        if (unmatched.empty()) {
+            // Any two closed surfaces have the same outline, but far fewer corners than a polygon.
+            if (corners.size() <= run / 2 + 2) {
+                return false;
+            }
+            corners.clear();
+            run = 0;
+        }
+    }
+    return a.size() == b.size() && run == 0;
+}
+
 /// The position of each vertex in the `next` frame. If the two frames' vertices do not correspond,
 /// each vertex moves with the centre of area, and from there to the nearest point of the next mesh.
 inline std::vector<Vector> vertices_toward(const TriangleMesh& mesh, const MeshFrame& next) {
     if (mesh.vertices.size() == next.mesh->vertices.size() &&
-        mesh.triangles == next.mesh->triangles) {
+        have_same_polygons(mesh.triangles, next.mesh->triangles)) {
         return next.mesh->vertices;
     }
     const Vector drift = centre_of_area(*next.mesh) - centre_of_area(mesh);

@@ -188,7 +188,8 @@ bool Simulation<Real, Backend, BrickSize>::run_substeps(const StopRequest& stop)
         take_substep(solver_->demands_until(until), [&](double steps) {
             const double to = steps == 1 ? until : time() + (until - time()) / steps;
             const double scale = physical.time.scale.mean(time(), to);
-            return detail::Span{time(), to, scale > detail::frozen_scale ? scale * (to - time()) : 0};
+            return detail::Span{time(), to,
+                                scale > detail::frozen_scale ? scale * (to - time()) : 0};
         });
         if (time() < end && stop()) {
             record_audit();

@@ -73,7 +73,7 @@ inline AddedNumbers viscous_numbers(const Scene& scene, double real_size) {
     const auto liquids = liquids_in_use(scene);
     const bool measures = kept.any() || has_rheology(scene);
     // Values per cell for each `ViscosityMode`, in order.
-    constexpr std::array<double, 8> fields{0, 0, 66, 100, 108, 132, 42, 42};
+    constexpr std::array<double, 8> fields{0, 0, 66, 100, 108, 164, 42, 42};
     AddedNumbers memory{std::max(fields[static_cast<std::size_t>(mode)], kept.any() ? 41.0 : 0)};
     memory.per_cell += (measures ? 11 : 0) + (kept.stress ? 12 : 0) +
                        (liquids.size() > 1 ? 3 + static_cast<double>(liquids.size()) : 0);

@@ -165,7 +165,8 @@ private:
     bool run_substeps(const StopRequest& stop);
     bool pre_roll(const StopRequest& stop);
     void report_new_events();
-    void take_substep(const detail::StepDemands& demands, const std::function<detail::Span(double)>& span_of);
+    void take_substep(const detail::StepDemands& demands,
+                      const std::function<detail::Span(double)>& span_of);
     void record_state();
     void record_audit();
     void check_audit();

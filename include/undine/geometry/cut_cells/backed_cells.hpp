@@ -47,7 +47,8 @@ struct FindNearbyChanges {
         NearbyChanges found;
         for (const int slot : slots[i].about) {
             found.any_stale = found.any_stale || (slot >= 0 && slots[slot].changed != 0);
-            found.any_surveyed = found.any_surveyed || (slot >= 0 && slots[slot].former != slots[slot].earlier);
+            found.any_surveyed =
+                found.any_surveyed || (slot >= 0 && slots[slot].former != slots[slot].earlier);
         }
         around[i] = found;
     }
@@ -151,7 +152,8 @@ public:
         }
         backend.map(stage, count,
                     BackCells<C>{two_sided, slots.data(), wet_.data(),
-                                 age_ > 0 ? around_.data() : nullptr, stale_.data(), cells_.data(), due_.data()});
+                                 age_ > 0 ? around_.data() : nullptr, stale_.data(), cells_.data(),
+                                 due_.data()});
         WallView<C> backed = two_sided;
         backed.cells = cells_.data();
         const auto relink = [&]<class Step>(const Step& step) {

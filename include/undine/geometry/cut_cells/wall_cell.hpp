@@ -302,8 +302,8 @@ UNDINE_HD inline WallCell survey_cell(const Solids& all, const Int3& cell, doubl
     const Solids solids = all.narrowed(wall.lone_shape);
     const Nearby nearest = abs(wall.clearance) < 2.3F ? solids.nearby(centre) : Nearby{};
     if (wall.clearance < 2 && wall.clearance > -wall_band) {
-        const bool is_known = wall.lone_shape >= 0 && solids.shapes[0].has_volume() &&
-                              length(nearest.normal) > 0;
+        const bool is_known =
+            wall.lone_shape >= 0 && solids.shapes[0].has_volume() && length(nearest.normal) > 0;
         wall.distance = static_cast<float>(
             min(is_known ? nearest.distance : solids.volume_distance(centre), 1e9));
     }

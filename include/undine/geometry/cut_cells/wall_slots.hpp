@@ -55,8 +55,12 @@ template <class C, class Step> struct RelinkCells {
     const std::uint8_t* due = nullptr;
 
     UNDINE_HD UNDINE_FLATTEN void operator()(std::size_t i) const {
-        const bool is_due = due != nullptr ? due[i] != 0 : slots[i / C::brick_cells].template is_stale<C::brick_size>(
-            cube_coordinates(static_cast<int>(i % C::brick_cells), C::brick_size), Step::depth);
+        const bool is_due =
+            due != nullptr
+                ? due[i] != 0
+                : slots[i / C::brick_cells].template is_stale<C::brick_size>(
+                      cube_coordinates(static_cast<int>(i % C::brick_cells), C::brick_size),
+                      Step::depth);
         if (is_due && cells[i].clearance < Step::band) {
             step(site_of(walls, slots, i), cells[i]);
         }

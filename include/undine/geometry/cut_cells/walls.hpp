@@ -289,8 +289,8 @@ private:
                                    former_.bricks.data(), former_.slots.data(), now_.bricks.data(),
                                    now_.slots.data(), near_bricks_.data()});
         backend.map(stage, now_.slots.size(), FindSlotsAbout<C>{view(), now_.slots.data()});
-        for_wall_cells(
-            SurveyCells<C>{bricks_, solids(), still_count, flatness_, slots, former_.cells.data(), cells});
+        for_wall_cells(SurveyCells<C>{bricks_, solids(), still_count, flatness_, slots,
+                                      former_.cells.data(), cells});
         for_wall_cells(RelinkCells<C, FindCores>{{}, view(), slots, cells});
         for_wall_cells(RelinkCells<C, BlockLinks>{{}, view(), slots, cells});
         for_wall_cells(RelinkCells<C, FindReach>{{}, view(), slots, cells});

@@ -87,7 +87,8 @@ struct MeshView {
     int handedness = 1; ///< -1 if the mesh is mirrored, and so is wound inward.
     /// For each node, the index of the first of its eight children; 0 in a leaf.
     const std::uint32_t* children = nullptr;
-    /// A grid that is `shortcut_depth` levels under the root, so that a search need not start there.
+    /// A grid that is `shortcut_depth` levels under the root, so that a search need not start
+    /// there.
     const Shortcut* shortcuts = nullptr;
     int shortcut_depth = 0;
     double step = 1; ///< The size of the smallest nodes.
@@ -159,10 +160,10 @@ struct MeshView {
         const Vector corner = root.centre - Vector{root.half, root.half, root.half};
         const Int3 at = convert<int>(inverse_step * (p - corner));
         const int skipped = depth - shortcut_depth;
-        const Shortcut found = descend(
-            shortcuts[cube_index({at[0] >> skipped, at[1] >> skipped, at[2] >> skipped},
-                                 1 << shortcut_depth)],
-            at, 0);
+        const Shortcut found =
+            descend(shortcuts[cube_index({at[0] >> skipped, at[1] >> skipped, at[2] >> skipped},
+                                         1 << shortcut_depth)],
+                    at, 0);
         const int level = found.level;
         const double size = step * (1 << level);
         return {field + found.node,

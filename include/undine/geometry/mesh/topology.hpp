@@ -1,12 +1,11 @@
 // The connectivity of a mesh: welding of vertices, consistently wound patches, and boundary edges.
 #pragma once
 
-#include <undine/geometry/mesh/triangle_mesh.hpp>
 #include <undine/geometry/mesh/sorted_triangles.hpp>
-
-#include <span>
+#include <undine/geometry/mesh/triangle_mesh.hpp>
 
 #include <numeric>
+#include <span>
 
 namespace undine::detail {
 

@@ -76,8 +76,9 @@ struct TreeNode {
             const float a = half[0][k] + slack;
             const float b = half[1][k] + slack;
             const float c = half[2][k] + slack;
-            const float beside = larger(larger(std::abs(x) - a - extent[0], std::abs(y) - b - extent[1]),
-                                        std::abs(z) - c - extent[2]);
+            const float beside =
+                larger(larger(std::abs(x) - a - extent[0], std::abs(y) - b - extent[1]),
+                       std::abs(z) - c - extent[2]);
             const float past =
                 larger(larger(std::abs(y * r[2] - z * r[1]) - b * extent[2] - c * extent[1],
                               std::abs(z * r[0] - x * r[2]) - c * extent[0] - a * extent[2]),

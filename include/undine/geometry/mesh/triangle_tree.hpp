@@ -47,7 +47,9 @@ UNDINE_HD inline Vector nearest_weights(const Vector& a, const Vector& b, const 
         const double share = clamp(ratio(d4 - d3, d4 - d3 + d5 - d6), 0.0, 1.0);
         return {0, 1 - share, share};
     }
-    return (1 / total) * areas;
+    // In a sliver, rounding can make an area negative, which would extend it far beyond its ends.
+    const Vector inside{areas[0], max(areas[1], 0.0), max(areas[2], 0.0)};
+    return (1 / (inside[0] + inside[1] + inside[2])) * inside;
 }
 
 /// A point on a mesh, as a triangle and barycentric coordinates.
@@ -186,8 +188,8 @@ private:
     static constexpr int most_pending = 72;
 
     template <class Visit>
-    UNDINE_HD void cross_triangle(int triangle, const Vector& from, const Vector& step, double slack,
-                                  const Visit& visit) const {
+    UNDINE_HD void cross_triangle(int triangle, const Vector& from, const Vector& step,
+                                  double slack, const Visit& visit) const {
         const Vector a = vertices[triangles[triangle][0]] - from;
         const Vector b = vertices[triangles[triangle][1]] - from;
         const Vector c = vertices[triangles[triangle][2]] - from;

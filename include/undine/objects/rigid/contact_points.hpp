@@ -162,7 +162,8 @@ private:
 
     /// Contacts with the spikes and ridges of a `shape`, which could pass between the body's
     /// points. Their tips are where the shape is nearest to those points.
-    [[nodiscard]] std::vector<ContactPoint> tips_near(const std::vector<Vector>& points, const Shape& shape, double reach,
+    [[nodiscard]] std::vector<ContactPoint> tips_near(const std::vector<Vector>& points,
+                                                      const Shape& shape, double reach,
                                                       const auto& seen_at) const {
         std::vector<Vector> tips;
         for (const Vector& point : points) {

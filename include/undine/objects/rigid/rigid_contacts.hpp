@@ -323,8 +323,8 @@ private:
             return state[k].impulse + lacking(contact, state, k, motion);
         };
         const auto set_impulse = [&](int k, double impulse) {
-            change +=
-                apply(contact, state[k], impulse - std::exchange(state[k].impulse, impulse), motion);
+            change += apply(contact, state[k], impulse - std::exchange(state[k].impulse, impulse),
+                            motion);
         };
         set_impulse(0, std::max(wanted(0), 0.0));
         const double most = contact.friction * state[0].impulse;
@@ -351,9 +351,9 @@ private:
                 const double least = impulses[i] + lacking(contact, states[i], 0, motion);
                 const double eased = std::min(least, 0.0) + states[i][0].mass * contact.easing;
                 const double impulse = std::max({least, eased, 0.0});
-                change = std::max(change, apply(contact, states[i][0],
-                                                impulse - std::exchange(impulses[i], impulse),
-                                                motion));
+                change =
+                    std::max(change, apply(contact, states[i][0],
+                                           impulse - std::exchange(impulses[i], impulse), motion));
             }
         }
     }

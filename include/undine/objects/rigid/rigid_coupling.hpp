@@ -413,7 +413,7 @@ private:
     BodyMatrix body_mass_;
     BodyMatrix inverse_body_mass_; ///< The inverse of `body_mass_`.
     BodyMatrix inverse_mass_;
-    BodyMatrix mass_;      ///< The Jacobian: the bodies' mass plus the added mass.
+    BodyMatrix mass_;           ///< The Jacobian: the bodies' mass plus the added mass.
     Eigen::VectorXd unloaded_;  ///< The final momentum if there were no liquid and no contact.
     Eigen::VectorXd predicted_; ///< The motion that the last substep's load would give.
     Eigen::VectorXd motion_;

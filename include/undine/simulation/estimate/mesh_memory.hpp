@@ -100,7 +100,8 @@ private:
         const double field_nodes = field_nodes_of(placed);
         host_ +=
             frames * (triangles + bytes_in(sorted.origins) + bytes_in(sorted.nodes)) + poses * pose;
-        backend_ += poses * (triangles + pose + field_nodes * (sizeof(DistanceNode) + sizeof(std::uint32_t)));
+        backend_ += poses * (triangles + pose +
+                             field_nodes * (sizeof(DistanceNode) + sizeof(std::uint32_t)));
         building_field_ = std::max(building_field_, field_nodes * sizeof(Cube));
     }
 

@@ -78,6 +78,18 @@ template <class C> struct ParticleGrid {
         return occupied.grown(1).within(domain);
     }
 
+    /// A box around all that is within `cells` of the occupied bricks, also across periodic seams.
+    [[nodiscard]] Bounds liquid_reach(double cells) const {
+        Bounds reach = liquid_bounds().grown(cells);
+        for (int axis = 0; axis < 3; ++axis) {
+            if (bricks.spec().periodic(axis)) {
+                reach.low[axis] = -far_away;
+                reach.high[axis] = far_away;
+            }
+        }
+        return reach;
+    }
+
     /// Cells along the longest side of the box round the occupied bricks.
     [[nodiscard]] int liquid_extent() const {
         const Int3 span = active.bounds().highest_brick() - active.bounds().lowest_brick();

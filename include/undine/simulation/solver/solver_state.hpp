@@ -72,7 +72,8 @@ public:
 
     /// Takes one substep. `span` starts at the clock's playback time. `stages` may be null. A trial
     /// is dropped if it breaks the CFL limit.
-    SubstepResult substep(const Span& span, const HostStages<RealOf<C>>* stages = nullptr, bool is_trial = false);
+    SubstepResult substep(const Span& span, const HostStages<RealOf<C>>* stages = nullptr,
+                          bool is_trial = false);
 
     /// Gathers what limits the time step between now and the playback time `end`.
     [[nodiscard]] StepDemands demands_until(double end);

@@ -29,7 +29,8 @@ template <class C> StepDemands Solver<C>::demands_until(double end) {
 }
 
 template <class C>
-SubstepResult Solver<C>::substep(const Span& span, const HostStages<RealOf<C>>* stages, bool is_trial) {
+SubstepResult Solver<C>::substep(const Span& span, const HostStages<RealOf<C>>* stages,
+                                 bool is_trial) {
     SubstepResult result;
     steps_.host.begin(stages, span);
     const RaisedFlag in_substep(in_substep_);
@@ -38,7 +39,8 @@ SubstepResult Solver<C>::substep(const Span& span, const HostStages<RealOf<C>>* 
 }
 
 /// The whole of a substep. A step returns false if one of its solves failed.
-template <class C> void Solver<C>::take_substep(const Span& span, bool is_trial, SubstepResult& result) {
+template <class C>
+void Solver<C>::take_substep(const Span& span, bool is_trial, SubstepResult& result) {
     const Substep step = begin_substep(span);
     if (span.dt == 0) {
         objects_.colliders.plan(backend_, span, grid_.liquid_bounds());
@@ -85,7 +87,8 @@ template <class C> void Solver<C>::take_substep(const Span& span, bool is_trial,
 template <class C> Substep Solver<C>::begin_substep(const Span& span) {
     const BodyForces forces =
         body_forces(scene_.forces, span,
-                    objects_.force_fields.plan(scene_, spec(), span, state_.clock.physical));
+                    objects_.force_fields.plan(scene_, spec(), span, state_.clock.physical,
+                                               grid_.liquid_reach(2)));
     steps_.bodies.begin(span, forces, objects_.force_fields.on_host(), top_speed());
     objects_.sources.plan(backend_, span);
 
@@ -207,10 +210,11 @@ template <class C> void Solver<C>::exchange_particles(const Substep& step, Subst
     const Span& span = step.span;
     ParticleStore<C>& particles = state_.particles;
     const std::size_t before = particles.count();
+    const double travel = 2 * step.scales.speed * step.cells_per_speed() + contacts().most_travel;
     find_particle_bricks(backend_, spec(), topology(), particles);
-    result.ledger =
-        objects_.sources.exchange(backend_, span, contacts(), grid_.liquid.level_set.data(),
-                                  topology().index(), particles, result.events);
+    result.ledger = objects_.sources.exchange(
+        backend_, span, contacts(), grid_.liquid_reach(C::brick_size + travel),
+        grid_.liquid.level_set.data(), topology().index(), particles, result.events);
     if (span.dt > 0) {
         steps_.projection.compress_air(step, particles, before, state_.air);
     }

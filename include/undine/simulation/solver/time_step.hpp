@@ -16,8 +16,8 @@
 // levels out. If the solves then give a speed that breaks the CFL limit, the substep is dropped.
 #pragma once
 
-#include <undine/geometry/bounds.hpp>
 #include <undine/scene/diagnostics.hpp>
+#include <undine/stages/forces/force_fields.hpp>
 
 #include <algorithm>
 
@@ -39,30 +39,6 @@ struct StepPlan {
     double substeps_wanted = 0;
     bool is_trial = false; ///< The step is too long for liquid that falls freely.
 };
-
-/// A box, in metres, around all the places where a force field acts between two times.
-inline Bounds region_of(const ForceField& field, double from, double to) {
-    Bounds centres;
-    for (const double time : corners_between(field.at.keyframes, from, to)) {
-        centres.include(field.at.at(time));
-    }
-    Bounds region = field.points.empty() ? centres : Bounds{};
-    for (const Vector& point : field.points) {
-        region.include(Bounds{centres.low + point, centres.high + point});
-    }
-    if (field.kind == FieldKind::vortex && field.direction) {
-        // A vortex's axis is infinitely long.
-        for (const double time : corners_between(field.direction->keyframes, from, to)) {
-            for (int axis = 0; axis < 3; ++axis) {
-                if (field.direction->at(time)[axis] != 0) {
-                    region.low[axis] = -far_away;
-                    region.high[axis] = far_away;
-                }
-            }
-        }
-    }
-    return region.grown(field.radius.value_or(far_away));
-}
 
 /// An upper bound on the acceleration, in m/s², within `liquid`, a box in metres. Force fields add
 /// up only where they overlap.
@@ -211,11 +187,10 @@ inline StepPlan plan_step(const Scene& scene, double cell_size, const StepDemand
     const double frames = demands.seconds * scene.time.fps;
     const double physical = demands.seconds * demands.time_scale;
     const auto needed_at = [&](double step) {
-        return numerics.dt
-                   ? physical / *numerics.dt
-                   : std::max({physical / step, demands.wall_travel / numerics.cfl,
-                               frames * demands.forcing_substeps,
-                               frames * numerics.substeps.value_or(1)});
+        return numerics.dt ? physical / *numerics.dt
+                           : std::max({physical / step, demands.wall_travel / numerics.cfl,
+                                       frames * demands.forcing_substeps,
+                                       frames * numerics.substeps.value_or(1)});
     };
     const auto whole = [](double steps) { return std::max(1.0, std::ceil(steps - 1e-6)); };
     const double accurate = accurate_step(scene, cell_size, demands);

@@ -132,9 +132,10 @@ public:
     /// walls.
     Vec3<const Real*> bond_to_walls(const FaceFields<C>& velocity, const FaceFields<C>& shift,
                                     const Vec3<const Real*>& nudge) {
-        return has_memory_ && has_rough_walls_ ? memory_.bond(backend(), in_.walls.view(), domain_, velocity, shift,
-                                          span_.dt / cell_size(), nudge, in_.particles)
-                           : nudge;
+        return has_memory_ && has_rough_walls_
+                   ? memory_.bond(backend(), in_.walls.view(), domain_, velocity, shift,
+                                  span_.dt / cell_size(), nudge, in_.particles)
+                   : nudge;
     }
 
     /// The value for `PressureMedium::expansion`, which may be null.

@@ -122,17 +122,43 @@ inline std::array<TurbulenceMode, 12> turbulence_modes(const RandomKey& key, dou
     return modes;
 }
 
+/// A box, in metres, around all the places where a force field acts between two times.
+inline Bounds region_of(const ForceField& field, double from, double to) {
+    Bounds centres;
+    for (const double time : corners_between(field.at.keyframes, from, to)) {
+        centres.include(field.at.at(time));
+    }
+    Bounds region = field.points.empty() ? centres : Bounds{};
+    for (const Vector& point : field.points) {
+        region.include(Bounds{centres.low + point, centres.high + point});
+    }
+    if (field.kind == FieldKind::vortex && field.direction) {
+        // A vortex's axis is infinitely long.
+        for (const double time : corners_between(field.direction->keyframes, from, to)) {
+            for (int axis = 0; axis < 3; ++axis) {
+                if (field.direction->at(time)[axis] != 0) {
+                    region.low[axis] = -far_away;
+                    region.high[axis] = far_away;
+                }
+            }
+        }
+    }
+    return region.grown(field.radius.value_or(far_away));
+}
+
 template <class Backend> class ForceFields {
 public:
-    /// Evaluates the scene's fields for a substep and uploads them. Turbulence evolves with
-    /// `physical_time`.
-    FieldList plan(const Scene& scene, const GridSpec& grid, const Span& span,
-                   double physical_time) {
+    /// Evaluates the scene's fields for a substep, and uploads those that reach `liquid`, which is
+    /// a box in cells. Turbulence evolves with `physical_time`.
+    FieldList plan(const Scene& scene, const GridSpec& grid, const Span& span, double physical_time,
+                   const Bounds& liquid) {
+        const Bounds wet{grid.origin + grid.cell_size * liquid.low,
+                         grid.origin + grid.cell_size * liquid.high};
         const double per_metre = 1 / grid.cell_size;
         std::vector<FieldSpec> specs;
         host_specs_.clear();
         for (const ForceField& field : scene.field) {
-            if (points_.size() == specs.size()) {
+            if (points_.size() == host_specs_.size()) {
                 std::vector<Vector>& points = host_points_.emplace_back(field.points);
                 std::ranges::transform(points, points.begin(),
                                        [&](const Vector& p) { return per_metre * p; });
@@ -146,15 +172,17 @@ public:
                            per_metre * (field.at.mean(span.from, span.to) - grid.origin),
                            (1 / std::max(length(direction), 1e-300)) * direction,
                            field.radius ? per_metre * *field.radius : far_away,
-                           points_[specs.size()].data(),
+                           points_[host_specs_.size()].data(),
                            static_cast<int>(field.points.size())};
             if (field.wavelength) {
                 spec.modes =
-                    turbulence_modes(RandomKey(scene.particles.seed).with(std::ssize(specs)),
+                    turbulence_modes(RandomKey(scene.particles.seed).with(std::ssize(host_specs_)),
                                      per_metre * *field.wavelength,
                                      (physical_time + span.dt / 2) / field.period.value_or(1));
             }
-            specs.push_back(spec);
+            if (!region_of(field, span.from, span.to).within(wet).empty()) {
+                specs.push_back(spec);
+            }
             spec.points = host_points_[host_specs_.size()].data();
             host_specs_.push_back(spec);
         }
@@ -162,7 +190,7 @@ public:
         return {specs_.data(), static_cast<int>(specs.size())};
     }
 
-    /// The fields of the last call to `plan`, in host memory.
+    /// All the fields of the last call to `plan`, in host memory.
     [[nodiscard]] FieldList on_host() const {
         return {host_specs_.data(), static_cast<int>(host_specs_.size())};
     }

@@ -154,9 +154,10 @@ public:
     void block(const OpenInflow& inflow) { blocked_[inflow.emitter.source] = true; }
 
     /// Emits and drains the particles of one substep. Call it between `find_particle_bricks` and
-    /// the sort. `level_set` and `bricks` are those of the substep's start.
+    /// the sort. `level_set` and `bricks` are those of the substep's start. `liquid` is a box, in
+    /// cells, around all that the older particles can have reached.
     ParticleLedger exchange(BackendOf<C>& backend, const Span& span, const Contacts& contacts,
-                            const RealOf<C>* level_set, const BrickIndex& bricks,
+                            Bounds liquid, const RealOf<C>* level_set, const BrickIndex& bricks,
                             ParticleStore<C>& particles, std::vector<Event>& events) {
         ParticleLedger ledger;
         for (std::size_t i = 0; i < states_.size() && span.dt > 0; ++i) {
@@ -186,6 +187,12 @@ public:
                                                   : emit_by_flux(backend, i, span, contacts,
                                                                  level_set, bricks, particles);
                     ledger.emitted += given;
+                    if (given > 0) {
+                        const double travel = peak_of(emitter.velocity, span.from, span.to) *
+                                              span.dt / grid_.cell_size;
+                        liquid.include(
+                            posed_emitter(i, span).swept().grown(C::brick_size + travel));
+                    }
                     if (given == 0 && emitter.mode == EmitterMode::fill) {
                         events.push_back({"empty_emitter",
                                           label_of("emitter", i, emitter.name) +
@@ -194,7 +201,7 @@ public:
                     }
                 }
             }
-            ledger.drained = drain(backend, span, contacts, particles);
+            ledger.drained = drain(backend, span, contacts, liquid, particles);
         }
         emitters_.commit();
         outflows_.commit();
@@ -350,11 +357,12 @@ private:
 
     /// Returns the number of particles that outflows and fills of air have taken.
     std::size_t drain(BackendOf<C>& backend, const Span& span, const Contacts& contacts,
-                      ParticleStore<C>& particles) {
+                      const Bounds& liquid, ParticleStore<C>& particles) {
         std::vector<PosedEmitter> open_outflows;
         for (std::size_t i = 0; i < scene_->outflow.size(); ++i) {
-            if (share_on(scene_->outflow[i], span) > 0) {
-                open_outflows.push_back({outflows_.now(i), outflows_.next(i), outflows_.mover(i)});
+            const PosedEmitter outflow{outflows_.now(i), outflows_.next(i), outflows_.mover(i)};
+            if (share_on(scene_->outflow[i], span) > 0 && !outflow.swept().within(liquid).empty()) {
+                open_outflows.push_back(outflow);
             }
         }
         for (std::size_t i = 0; i < states_.size(); ++i) {

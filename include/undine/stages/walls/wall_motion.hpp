@@ -141,8 +141,9 @@ template <class C> struct RasterizeWallVelocity {
     };
 
     [[nodiscard]] UNDINE_HD Velocities velocities_at(const Cell& cell, int shape) const {
-        return {velocity_at(cell, shape),
-                withheld[0] != nullptr ? contacts.sweep_velocity_of(shape, cell.point()) : Vector{}};
+        return {velocity_at(cell, shape), withheld[0] != nullptr
+                                              ? contacts.sweep_velocity_of(shape, cell.point())
+                                              : Vector{}};
     }
 
     /// The wall velocity for a cell's three low faces. In a rigid motion no component varies along
@@ -212,8 +213,8 @@ template <class C> struct RasterizeWallVelocity {
 
 template <class C> class WallMotion {
 public:
-    /// Returns the wall velocity on faces, in m/s, or null if no collider moves. Only pockets of air
-    /// have a use for `withheld`.
+    /// Returns the wall velocity on faces, in m/s, or null if no collider moves. Only pockets of
+    /// air have a use for `withheld`.
     Vec3<const RealOf<C>*> rasterize(BackendOf<C>& backend, const Walls<C>& walls,
                                      const Contacts& contacts, const LiquidFields<C>& liquid,
                                      bool has_pockets) {
@@ -236,8 +237,8 @@ public:
         return velocity_.in();
     }
 
-    /// What the last `rasterize` left out of the volume that walls sweep: the sliding of thin walls,
-    /// and the dt² term of walls that stretch. It may be null.
+    /// What the last `rasterize` left out of the volume that walls sweep: the sliding of thin
+    /// walls, and the dt² term of walls that stretch. It may be null.
     [[nodiscard]] Vec3<const RealOf<C>*> withheld() const {
         return withheld_[0].size() > 0 ? withheld_.in() : Vec3<const RealOf<C>*>{};
     }
