@@ -23,7 +23,7 @@ def test_a_pool_of_thick_liquid_rests_in_few_substeps(tmp_path, preset, most):
 
 @pytest.mark.parametrize("start", [0, 0.25])
 def test_thick_liquid_that_falls_still_keeps_to_the_cfl_number(tmp_path, start):
-    """A late drop appears while the steps are long, and gives no sign of its fall beforehand."""
+    """A drop starts at rest, and so gives no sign of its fall beforehand."""
     drop = ball([1.2, 1.2, 3.4], 0.4, start=start)
     baked = Baked(tmp_path, small_tank(10, pool(0.4), drop, liquid={"preset": "honey"}))
     assert baked.series("cfl").max() < 2.2
@@ -35,6 +35,15 @@ def test_a_drop_of_honey_follows_its_parabola(tmp_path):
     baked = Baked(tmp_path, small_tank(1, ball([1.2, 1.2, 3.4], 0.4), liquid={"preset": "honey"}))
     fall = CELL * (baked.positions(0) - baked.positions(1)).mean(axis=0)[2]
     assert fall == pytest.approx(GRAVITY / 24**2 / 2, rel=0.01)
+
+
+def test_a_late_fill_waits_for_no_long_step(tmp_path):
+    drop = ball([4, 4, 60], 2, start=0.3)
+    tables = {"liquid": {"viscosity": 100, "friction": 1}, "time": {"fps": 4}}
+    baked = Baked(tmp_path, tank([8, 8, 64], 2, pool(3), drop, **tables))
+    assert baked.series("substeps")[1] == 1
+    fall = CELL * (62 - baked.positions()[:, 2].max())
+    assert np.sqrt(2 * fall / GRAVITY) == pytest.approx(0.2, abs=0.03)
 
 
 def test_a_slump_in_long_steps_matches_one_in_short_steps(tmp_path):

@@ -20,7 +20,7 @@ from tanks import (
     sheet,
     tank,
 )
-from test_slanted_walls import falling_cup, turned_obj
+from test_slanted_walls import turned_obj
 
 ENDLESS = {"x": "periodic", "y": "periodic"}
 
@@ -85,14 +85,6 @@ def test_floating_some_drag_is_unreported_where_the_boundary_layer_is_inside_a_c
     coarse, fine = unreported(1), unreported(3)
     assert 0.025 < coarse < 0.2
     assert abs(fine) < coarse
-
-
-@pytest.mark.slow
-def test_floating_a_light_cup_of_paste_takes_many_solves_and_falls_a_little_slowly(tmp_path):
-    baked = falling_cup(tmp_path, "mud")
-    fall = -baked.stats[-1]["bodies"][0]["velocity"][2]
-    assert fall == pytest.approx(GRAVITY * baked.times[-1], rel=0.04)
-    assert 3 < baked.series("body_solves").sum() / baked.series("substeps").sum() < 20
 
 
 @pytest.mark.slow

@@ -2,7 +2,19 @@
 
 import numpy as np
 import pytest
-from tanks import CELL_VOLUME, Baked, ball, box, box_obj, inflow, metres, pool, probe, tank
+from tanks import (
+    CELL_VOLUME,
+    Baked,
+    ball,
+    box,
+    box_obj,
+    cylinder,
+    inflow,
+    metres,
+    pool,
+    probe,
+    tank,
+)
 from test_air import PASCALS_PER_CELL, air, glide
 
 
@@ -142,3 +154,31 @@ def test_a_block_that_throbs_in_a_sealed_can_leaves_no_pressure_behind(tmp_path,
     room = 12 * 12 * 15.3 - 6**3
     assert pressure[1] == pytest.approx(room / (room - 7.8**3 + 6**3) - 1, abs=0.04)
     assert abs(pressure[-1]) < 0.04
+
+
+SWELLING = [{"time": 0, "scale": 1}, {"time": 0.5, "scale": 1.6}]
+
+
+@pytest.mark.parametrize(
+    ("intruder", "growth"),
+    [
+        (
+            ball([0, 0, 0], 2.5, translate=metres([8.3, 8.2, 7.4]), keyframes=SWELLING),
+            4 / 3 * np.pi * (4**3 - 2.5**3),
+        ),
+        (
+            cylinder([8.3, 8.2, -30], [8.3, 8.2, 3], 3, keyframes=glide([0, 0, 0], [0, 0, 8], 0.5)),
+            np.pi * 3**2 * 8,
+        ),
+    ],
+    ids=["swelling_ball", "rod_through_the_floor"],
+)
+def test_what_grows_under_water_in_a_sealed_can_squeezes_the_air(tmp_path, intruder, growth):
+    can = {"mesh": sealed_can(tmp_path, [6, 6, 10]), "translate": metres([8.3, 8.3, 11.3])}
+    water = box([2.3, 2.3, 1.3], [14.3, 14.3, 15])
+    baked = Baked(tmp_path, tank([16, 16, 24], 15, water, collider=[can, intruder]))
+    room = 12 * 12 * 6.3
+    boyle = 101325 * (room / (room - growth) - 1)
+    assert air(baked, "max_pressure")[-1] == pytest.approx(boyle, rel=0.1)
+    occupied = baked.series("occupied_volume") / baked.series("volume")
+    assert occupied[-1] == pytest.approx(1, abs=0.015)

@@ -152,16 +152,36 @@ def test_an_inflow_slides_along_a_thin_pipe_under_water(tmp_path):
     assert last["occupied_volume"] == pytest.approx(last["volume"], rel=0.02)
 
 
-def falling_cup(folder, preset):
-    (folder / "cup.obj").write_text(turned_obj([(0, 0), (5, 0), (5, 8)]))
+@pytest.mark.parametrize(
+    "liquid",
+    [
+        *({"preset": preset} for preset in ("oil", "glycerin", "honey")),
+        *(
+            pytest.param({"preset": preset}, marks=pytest.mark.slow)
+            for preset in ("mud", "toothpaste")
+        ),
+        pytest.param({"viscosity": 100, "friction": 1}, marks=pytest.mark.slow),
+    ],
+)
+def test_a_light_cup_of_thick_liquid_falls_with_gravity(tmp_path, liquid):
+    (tmp_path / "cup.obj").write_text(turned_obj([(0, 0), (5, 0), (5, 8)]))
     cup = {"mesh": "cup.obj", "mass": 0.05, "translate": metres([8, 8, 25.3])}
     drink = cylinder([8, 8, 25.3], [8, 8, 31.3], 4.97)
-    return Baked(folder, tank([16, 16, 40], 4, drink, collider=[cup], liquid={"preset": preset}))
-
-
-@pytest.mark.parametrize("preset", ["oil", "glycerin", "honey"])
-def test_a_light_cup_of_thick_liquid_falls_with_gravity(tmp_path, preset):
-    baked = falling_cup(tmp_path, preset)
+    baked = Baked(tmp_path, tank([16, 16, 40], 4, drink, collider=[cup], liquid=liquid))
     fall = -baked.stats[-1]["bodies"][0]["velocity"][2]
-    assert fall == pytest.approx(GRAVITY * baked.times[-1], rel=0.025)
+    assert fall == pytest.approx(GRAVITY * baked.times[-1], rel=0.01)
     assert "bodies_unsettled" not in baked.events()
+
+
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
+def test_a_cup_of_no_thickness_that_is_a_sequence_and_also_tilts_loses_nothing(tmp_path, seed):
+    for frame in range(2):
+        (tmp_path / f"cup.{frame}.obj").write_text(turned_obj([(0, 0), (5, 0), (6.2, 12)]))
+    keys = [
+        {"time": 0, "translate": metres([10, 12, 5]), "rotate": [0, 0, 0]},
+        {"time": 1, "translate": metres([27, 12, 7]), "rotate": [0, 15, 0]},
+    ]
+    cup = {"mesh_sequence": "cup.#.obj", "keyframes": keys}
+    drink = cylinder([10, 12, 5.1], [10, 12, 10], 4.8)
+    scene = tank([40, 24, 28], 30, drink, collider=[cup], particles={"seed": seed})
+    assert Baked(tmp_path, scene).positions()[:, 2].min() > 5.5

@@ -136,10 +136,14 @@ struct EstimateErrors {
         for (const Neighbour& other : around) {
             const double plane = own.estimate(other.offset, crease).distance;
             worst = max(worst, abs((mesh.closed ? plane : abs(plane)) - other.distance));
-            // A ridge between two neighbours shows only in their normals.
-            const double turn = min(length(other.normal - convert<double>(own.normal)),
-                                    length(other.normal - convert<double>(crease.normal)));
-            worst = crease.sense != 0 ? max(worst, 0.5 * turn * length(other.offset)) : worst;
+            // A ridge between two neighbours shows only in their normals. So does a second sheet,
+            // because its distance is mirrored behind it.
+            const Vector normal = convert<double>(own.normal);
+            const Vector second = mesh.closed ? convert<double>(crease.normal) : -1.0 * normal;
+            const double turn = min(length(other.normal - normal), length(other.normal - second));
+            if (crease.sense != 0 || !mesh.closed) {
+                worst = max(worst, 0.5 * turn * length(other.offset));
+            }
         }
         return worst;
     }

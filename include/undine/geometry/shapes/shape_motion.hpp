@@ -63,6 +63,32 @@ struct ShapeMotion {
                                      : centred_displacement.at(shape.nearest_image(p)));
     }
 
+    /// A term that frees the wall's velocity of divergence within a cell or so of the wall, in m/s.
+    /// The flux through the cells' faces there is then that through the wall itself. It is zero in
+    /// a rigid motion.
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Vector swelling_term(const Shape& shape,
+                                                                 const Vector& p) const {
+        if (!moves) {
+            return {};
+        }
+        Vector offset{}; // From the wall to `p`.
+        double growth = 0;
+        if (vertices != nullptr) {
+            const MeshPoint point = shape.mesh.rough_nearest_point(p);
+            const Vector start = area_at(shape, point, 0);
+            const double before = length(start);
+            const double after = length(area_at(shape, point, 1));
+            offset = (dot(point.offset, start) / max(before * before, 1e-300)) * start;
+            growth = 2 * (after - before) / max(after + before, 1e-150);
+        } else {
+            const std::array<Vector, 3>& rows = centred_displacement.rows;
+            growth = rows[0][0] + rows[1][1] + rows[2][2];
+            const Nearby wall = abs(growth) > 1e-12 ? shape.nearby(p) : Nearby{0, {}};
+            offset = wall.distance * wall.normal;
+        }
+        return (-speed_per_cell * growth * 1.5 / max(length(offset), 1.5)) * offset;
+    }
+
     /// The velocity whose flux through the wall, as it stands at the substep's start, is the volume
     /// that the wall sweeps in the whole substep. Where a wall stretches, its area changes on the
     /// way, and `velocity` would be right only to first order in time.
@@ -73,7 +99,8 @@ struct ShapeMotion {
         }
         return speed_per_cell * (vertices != nullptr
                                      ? mesh_sweep(shape, shape.mesh.rough_nearest_point(p))
-                                     : affine_sweep(shape.nearest_image(p)));
+                                     : affine_sweep(shape.nearest_image(p))) +
+               swelling_term(shape, p);
     }
 
 private:
@@ -89,18 +116,22 @@ private:
                (1.0 / 3) * adjugate;
     }
 
-    /// A triangle's area vector is quadratic in time, so Simpson's rule gives its mean exactly.
-    [[nodiscard]] UNDINE_HD Vector mesh_sweep(const Shape& shape, const MeshPoint& point) const {
+    /// Twice the area vector of a point's triangle, at a share of the substep.
+    [[nodiscard]] UNDINE_HD Vector area_at(const Shape& shape, const MeshPoint& point,
+                                           double share) const {
         const TriangleTree& tree = shape.mesh.tree;
         const Triangle& corners = tree.triangles[point.triangle];
-        const auto area_at = [&](double share) {
-            const auto corner = [&](int k) {
-                return (1 - share) * tree.vertices[corners[k]] + share * vertices[corners[k]];
-            };
-            return cross(corner(1) - corner(0), corner(2) - corner(0));
+        const auto corner = [&](int k) {
+            return (1 - share) * tree.vertices[corners[k]] + share * vertices[corners[k]];
         };
-        const Vector start = area_at(0);
-        const Vector mean = (1.0 / 6) * (start + 4.0 * area_at(0.5) + area_at(1));
+        return cross(corner(1) - corner(0), corner(2) - corner(0));
+    }
+
+    /// A triangle's area vector is quadratic in time, so Simpson's rule gives its mean exactly.
+    [[nodiscard]] UNDINE_HD Vector mesh_sweep(const Shape& shape, const MeshPoint& point) const {
+        const Vector start = area_at(shape, point, 0);
+        const Vector mean =
+            (1.0 / 6) * (start + 4.0 * area_at(shape, point, 0.5) + area_at(shape, point, 1));
         const Vector travel = travel_of(shape, point);
         // A sliver may grow many times over, but it stands for the whole of a cell's wall here.
         const double size = max(length(start), 1e-150);

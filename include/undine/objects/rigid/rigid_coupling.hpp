@@ -122,9 +122,7 @@ public:
         const RigidContacts::Allowed next = corrected(now);
         const Eigen::VectorXd step = next.motion - motion_;
         pending_momentum_ = mass_.times(step);
-        // Until the added mass has been tried in this substep, it may be far too large.
-        const double error =
-            top_speed_of(tries_ == 1 ? inverse_body_mass_.times(pending_momentum_) : step);
+        const double error = tries_ == 1 ? first_error(step) : top_speed_of(step);
         const bool settled = error <= tolerance_ || verdict == Verdict::brackets_answer;
         if (!settled && tries_ < most_tries) {
             if (verdict == Verdict::keep) {
@@ -166,7 +164,12 @@ public:
             RigidBody& body = bodies_[k];
             if (!sliver && !coasts_) {
                 body.added_mass() = mass_.block(k) - body_mass_.blocks[k];
+                // What is kept is the load that a steady velocity would have met, so the next
+                // substep first tries the same acceleration.
                 body.load() = part(load_, k);
+                if (body.is_wet()) {
+                    body.load() += body.added_mass() * (part(motion_, k) - body.velocity()) / dt_;
+                }
             }
             body.advance(part(motion_, k),
                          body_mass_.blocks[k] * part(motion_, k) + part(pending_momentum_, k));
@@ -241,6 +244,17 @@ private:
     [[nodiscard]] RigidContacts::Allowed corrected(const Eigen::VectorXd& excess) const {
         return contacts_.project_velocities(motion_ - inverse_mass_.times(excess), inverse_mass_,
                                             1e-3 * tolerance_);
+    }
+
+    /// The error of the first solve, from the `step` that would correct it. The added mass has not
+    /// been tried in this substep and may be far too large, so the error is also measured by the
+    /// bodies' own mass.
+    ///
+    /// Where the load is affine, a few tolerances are left to the next substep as pending momentum.
+    /// If the added mass is wrong they grow, until a second solve corrects it.
+    [[nodiscard]] double first_error(const Eigen::VectorXd& step) const {
+        const double alone = top_speed_of(inverse_body_mass_.times(pending_momentum_));
+        return may_yield_ ? alone : std::max(top_speed_of(step), alone / 3) / 4;
     }
 
     /// Updates the Jacobian from the step that led to the residual `now`, and decides whether to

@@ -25,7 +25,8 @@ template <class C> StepDemands Solver<C>::demands_until(double end) {
                       sliding_speed(scene_, now, end)}),
             peak_acceleration(scene_, liquid, now, end),
             objects_.colliders.travel(now, end, grid_.liquid_bounds()),
-            forcing_substeps(scene_, now)};
+            forcing_substeps(scene_, now),
+            objects_.sources.has_fill_due(now, end)};
 }
 
 template <class C>
@@ -157,7 +158,7 @@ bool Solver<C>::bodies_agree(const Substep& step, const Coefficients<Real>& coef
     }
     WallShear<Real> shear;
     if (is_on_grid(result.viscous.mode)) {
-        shear = {steps_.viscosity.traction(), steps_.viscosity.roles(), steps_.viscosity.gaps()};
+        shear = steps_.viscosity.wall_shear(coefficients.medium.inflow_mobility);
     } else if (coefficients.around.mobility[0] != nullptr) {
         shear = {.friction_loss = steps_.forces.friction().friction_loss(),
                  .mobility = coefficients.around.mobility};

@@ -31,6 +31,7 @@ struct StepDemands {
     double acceleration = 0;     ///< m/s², of all forces together.
     double wall_travel = 0;      ///< The cells that the fastest collider near the liquid crosses.
     double forcing_substeps = 0; ///< The substeps per frame that keyframed forcing needs.
+    bool starts_fill = false;    ///< A fill is due, which appears only at the end of a substep.
 };
 
 struct StepPlan {
@@ -172,7 +173,7 @@ inline double trial_step(const Scene& scene, double cell_size, const StepDemands
                                    ? numerics.viscosity_mode
                                    : cheapest_mode(viscosity * accurate / (cell_size * cell_size),
                                                    numerics.viscosity.preset, false, false);
-    if (mode != ViscosityMode::stokes || has_floating_body(scene)) {
+    if (mode != ViscosityMode::stokes || has_floating_body(scene) || demands.starts_fill) {
         return 0;
     }
     return std::min({0.8 * numerics.cfl * cell_size / (demands.speed + 1e-300),

@@ -12,6 +12,7 @@
 #include <undine/linalg/picard.hpp>
 #include <undine/simulation/steps/step_context.hpp>
 #include <undine/simulation/steps/substep_result.hpp>
+#include <undine/stages/pressure/loads.hpp>
 #include <undine/stages/pressure/release.hpp>
 #include <undine/stages/viscosity/apparent_viscosity.hpp>
 #include <undine/stages/viscosity/grid_viscosity.hpp>
@@ -94,8 +95,14 @@ public:
     void couple_to(PocketCoupling<C>* pockets) { on_grid_.solver().pockets = pockets; }
 
     /// What walls take from each face, after a solve on the grid.
-    [[nodiscard]] Vec3<const Real*> traction() {
-        return on_grid_.traction(backend(), domain_, steps_);
+    [[nodiscard]] WallShear<Real> wall_shear(const Vec3<const Real*>& inflow_mobility) {
+        WallShear<Real> shear{on_grid_.traction(backend(), domain_, steps_), roles(),
+                              domain_.grip().view().gap};
+        if (mode_ != ViscosityMode::simple) {
+            shear.residual = on_grid_.b().velocity.in();
+            shear.carriers = carried_.find(backend(), in_.walls, domain_, inflow_mobility);
+        }
+        return shear;
     }
 
     /// Measures the kept fields and the strain of elastic memory. Call it after `extend_velocity`.
@@ -144,7 +151,6 @@ public:
         return {apparent_.thickness(), domain_.grip().elastic().wall_separation};
     }
     [[nodiscard]] Vec3<const Real*> roles() const { return domain_.grip().view().role; }
-    [[nodiscard]] Vec3<const Real*> gaps() const { return domain_.grip().view().gap; }
 
 private:
     [[nodiscard]] BackendOf<C>& backend() const { return in_.backend; }
@@ -259,6 +265,14 @@ private:
                 return;
             }
         }
+        if (measures_loads(in_.scene)) {
+            // This leaves the final residual for `wall_shear`, and zeros on the rows that it skips.
+            for (Field<C>& part : on_grid_.b().velocity.parts) {
+                part.resize_zeroed(part.size());
+            }
+            on_grid_.pose(backend(), domain_, pressure.faces(), effort_.min_substeps,
+                          pressure.unknown());
+        }
     }
 
     /// Runs the Picard iterations that follow the first solve. Returns false if a solve fails.
@@ -346,6 +360,7 @@ private:
     ApparentViscosity<C> apparent_;
     MaterialMemory<C> memory_;
     TurningStrain<C> turning_;
+    CarriedLiquid<C> carried_;
     GridViscosity<C> on_grid_;
     ParticleViscosity<C> on_particles_;
 };

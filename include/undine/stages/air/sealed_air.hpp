@@ -315,7 +315,7 @@ public:
     ///
     /// `swept` is the change that the solve has made to each pocket's volume, in cells. The flux of
     /// a piston is known only to a fraction of a cell across its width, so the air may be corrected
-    /// by up to 0.3 of what was swept. Any more misfit is the particles' own error, and stays in
+    /// by up to half of what was swept. Any more misfit is the particles' own error, and stays in
     /// the liquid up to `most_sealed_error`.
     void take_up_error(const std::vector<double>& swept, const AirPressureLimits& limits,
                        AirState& state) const {
@@ -329,7 +329,7 @@ public:
         const std::vector<SealedSums> all = sums_.download();
         for (std::size_t system = 0; system < errors.size(); ++system) {
             const SealedSums& sums = all[system];
-            const double most = 0.3 * abs(errors[system]);
+            const double most = 0.5 * abs(errors[system]);
             const double beyond = sums.share() - sums.share(most_sealed_error);
             errors[system] =
                 0.1 * beyond * sums.weight.value() + clamp(0.4 * sums.source.value(), -most, most);

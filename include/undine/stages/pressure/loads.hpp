@@ -14,6 +14,7 @@
 #include <undine/objects/rigid/body_state.hpp>
 #include <undine/stages/liquid_fields.hpp>
 #include <undine/stages/pressure/pressure_system.hpp>
+#include <undine/stages/viscosity/carried_liquid.hpp>
 #include <undine/stages/walls/wall_motion.hpp>
 
 namespace undine::detail {
@@ -32,6 +33,9 @@ template <class Real> struct WallShear {
     Vec3<const Real*> traction{};
     Vec3<const Real*> role{}; ///< Negative on the faces whose velocity that solve prescribes.
     Vec3<const Real*> gap{};  ///< The distance from each face to a no-slip wall, in cells.
+    // These two come from an implicit solve. See carried_liquid.hpp.
+    Vec3<const Real*> residual{};
+    Carriers carriers{};
     // These two come from wall friction, where there is no such solve.
     Vec3<const Real*> friction_loss{}; ///< m/s
     Vec3<const Real*> mobility{};
@@ -67,6 +71,25 @@ template <class Real> struct SumDryLoads {
         const DryWall& wall = walls[i];
         add_load(shapes[wall.shape], wall.at, wall.axis(), wall.outwards() * pressure[wall.label],
                  loads[wall.shape]);
+    }
+};
+
+/// Adds a viscous solve's residual to the load of the collider that carries the liquid.
+template <class C> struct SumResidualLoads {
+    const Shape* shapes;
+    Vec3<const RealOf<C>*> role;
+    Vec3<const RealOf<C>*> residual;
+    Carriers carriers;
+    ShapeLoad* loads;
+
+    UNDINE_HD void operator()(const CellAt<C::brick_size>& cell) const {
+        const int shape = carriers.of(cell.index);
+        for (int axis = 0; axis < 3 && shape >= 0; ++axis) {
+            if (role[axis][cell.index] > 0 && residual[axis][cell.index] != 0) {
+                add_load(shapes[shape], cell.point(), axis, residual[axis][cell.index],
+                         loads[shape]);
+            }
+        }
     }
 };
 
@@ -256,6 +279,11 @@ public:
                             shear,
                             step.kick,
                             totals});
+            if (shear.carriers.root != nullptr) {
+                for_each_cell(backend, "loads", walls.view().bricks,
+                              SumResidualLoads<C>{walls.solids().shapes, shear.role, shear.residual,
+                                                  shear.carriers, totals});
+            }
             backend.map("loads", loading.dry_walls.size(),
                         SumDryLoads<RealOf<C>>{walls.solids().shapes, loading.dry_walls.data(),
                                                loading.air.by_label, totals});

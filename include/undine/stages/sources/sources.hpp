@@ -221,6 +221,17 @@ public:
         return top;
     }
 
+    /// Whether a fill that has not yet been made starts between two times.
+    [[nodiscard]] bool has_fill_due(double from, double to) const {
+        bool is_due = false;
+        for (std::size_t i = 0; i < states_.size(); ++i) {
+            const Emitter& emitter = scene_->emitter[i];
+            is_due = is_due || (emitter.mode == EmitterMode::fill && states_[i].opened == not_yet &&
+                                share_on(emitter, {from, to}) > 0);
+        }
+        return is_due;
+    }
+
     template <class Visit> void visit_state(Visit& visit) {
         for (std::size_t i = 0; i < states_.size(); ++i) {
             const std::string name = state_name("emitter", scene_->emitter[i], i);

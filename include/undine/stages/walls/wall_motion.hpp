@@ -114,7 +114,8 @@ template <class C> struct RasterizeWallVelocity {
         }
         const Velocities own = velocities_at(cell, nearest);
         for (int axis = 0; axis < 3; ++axis) {
-            const SharedFace shared = closed.shared(cell, axis, wall.aperture[axis]);
+            SharedFace shared = pierced(cell, wall, axis);
+            shared = shared.moving >= 0 ? shared : closed.shared(cell, axis, wall.aperture[axis]);
             int shape = shared.moving;
             if (shape < 0) {
                 shape = wall.aperture[axis] < 1 && walls.solids.count > 1
@@ -135,6 +136,29 @@ template <class C> struct RasterizeWallVelocity {
         }
     }
 
+    /// A closed face of a still wall that a moving collider slides through, as a rod does through a
+    /// gland. The rod's share of it must move, or the cells round the rod would lose the flux that
+    /// leaves by their opposite faces.
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE SharedFace pierced(const Cell& cell,
+                                                               const WallCell& wall,
+                                                               int axis) const {
+        const int first = contacts.still_count;
+        const Solids still = walls.solids.part(0, first);
+        const Solids moving = walls.solids.part(first, walls.solids.count - first);
+        const Vector at = cell.point(axis);
+        if (wall.lone_shape >= 0 || wall.aperture[axis] > 0 || first == 0 ||
+            abs(moving.clearance(at)) > 0.71 || still.distance(at) > 1) {
+            return {};
+        }
+        const int shape = first + moving.nearest_shape(at);
+        const Vector motion = contacts.velocity_of(shape, at);
+        const double through = abs(dot(still.nearby(at).normal, motion));
+        const double pressing = abs(dot(moving.nearby(at).normal, motion));
+        return through > 0.5 * length(motion) && pressing < 0.5 * through
+                   ? SharedFace{shape, 0, 1.0 - open_share_of(moving, cell.global(), axis)}
+                   : SharedFace{};
+    }
+
     struct Velocities {
         Vector given{}; ///< What the pressure solve is given.
         Vector swept{}; ///< Found only if `withheld` is wanted.
@@ -149,8 +173,10 @@ template <class C> struct RasterizeWallVelocity {
     /// The wall velocity for a cell's three low faces. In a rigid motion no component varies along
     /// its own axis, so the value at the centre serves each face.
     [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Vector velocity_at(const Cell& cell, int shape) const {
-        const Vector whole = contacts.velocity_of(shape, cell.point());
         const Solids own = walls.solids.part(shape, 1);
+        const Vector whole =
+            contacts.velocity_of(shape, cell.point()) +
+            contacts.movers[shape].swelling_term(own.shapes[0], own.wrapped(cell.point()));
         if (dot(whole, whole) == 0 || has_backed_face(cell) || is_dry(cell)) {
             return whole;
         }
