@@ -1,13 +1,15 @@
-"""Runs inside Blender: bakes a box of liquid in a tank with Mantaflow, and records the cost.
+"""Runs inside Blender: bakes liquid in a tank with Mantaflow, and records the cost.
 
 usage: blender -b --factory-startup --python mantaflow.py -- JOB.json
 
-The job has `tank`, `low`, `high`, `cells`, `frames`, `viscosity` and `mesh`. The cache and
-`cost.json` are left beside it.
+The job has `tank`, `cells`, `frames`, `viscosity` and `mesh`. Its liquid is the box from `low` to
+`high`, or else it has the `liquid`, `inflow` and `colliders` of shots.py. The cache and `cost.json`
+are left beside it.
 """
 
 import importlib
 import json
+import math
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -16,6 +18,7 @@ from typing import Any
 
 import bpy
 
+FPS = 24
 MANTA_SECOND = 2.5  # Units of the solver's time.
 
 
@@ -28,18 +31,53 @@ def fluid_box(low: Sequence[float], high: Sequence[float], kind: str) -> Any:
     return modifier
 
 
+def fluid_mesh(given: dict[str, Any], kind: str) -> Any:
+    """Mantaflow's frames count from 1. A mesh with several poses gets a shape key for each."""
+    data = bpy.data.meshes.new(kind)
+    data.from_pydata(given["poses"][0], [], given["faces"])
+    own = bpy.data.objects.new(kind, data)
+    bpy.context.collection.objects.link(own)
+    own.location = given["at"]
+    for second in (0, 1) if given["tilt"] else ():
+        own.rotation_euler.y = math.radians(given["tilt"] * second)
+        own.keyframe_insert("rotation_euler", frame=1 + FPS * second)
+    for frame, pose in enumerate(given["poses"] if len(given["poses"]) > 1 else (), start=1):
+        key = own.shape_key_add()
+        key.data.foreach_set("co", [number for vertex in pose for number in vertex])
+        for at in range(frame - 1, frame + 2):
+            key.value = float(at == frame)
+            key.keyframe_insert("value", frame=at)
+    modifier = own.modifiers.new(kind, "FLUID")
+    modifier.fluid_type = kind
+    return modifier
+
+
+def add_liquid(job: dict[str, Any], cell: float) -> None:
+    if "low" in job:
+        low = [at if at > 0 else -cell for at in job["low"]]
+        ends = zip(job["high"], job["tank"], strict=True)
+        flows = [fluid_box(low, [at if at < side else side + cell for at, side in ends], "FLOW")]
+    else:
+        flows = [fluid_mesh(mesh, "FLOW") for mesh in job["liquid"]]
+    for modifier in flows:
+        flow = modifier.flow_settings
+        flow.flow_type, flow.flow_behavior, flow.surface_distance = "LIQUID", "GEOMETRY", 0
+        if job.get("inflow"):
+            flow.flow_behavior, flow.use_initial_velocity = "INFLOW", True
+            flow.velocity_coord = job["inflow"]
+
+
 def set_up(job: dict[str, Any], cache: Path) -> None:
     bpy.data.batch_remove(list(bpy.data.objects))
-    bpy.context.scene.render.fps = 24
+    bpy.context.scene.render.fps = FPS
+    bpy.context.preferences.edit.keyframe_new_interpolation_type = "LINEAR"
     # Mantaflow's outermost cells are walls, so its domain is a cell larger all round.
     cell = max(job["tank"]) / job["cells"]
     outer = [side + cell for side in job["tank"]]
-    low = [at if at > 0 else -cell for at in job["low"]]
-    high = [
-        at if at < side else side + cell for at, side in zip(job["high"], job["tank"], strict=True)
-    ]
-    flow = fluid_box(low, high, "FLOW").flow_settings
-    flow.flow_type, flow.flow_behavior, flow.surface_distance = "LIQUID", "GEOMETRY", 0
+    add_liquid(job, cell)
+    for mesh in job.get("colliders", ()):
+        # Thin walls leak unless they are thickened by this many cells.
+        fluid_mesh(mesh, "EFFECTOR").effector_settings.surface_distance = 0.5
 
     domain = fluid_box([-cell] * 3, outer, "DOMAIN").domain_settings
     settings = {

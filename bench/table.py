@@ -17,6 +17,7 @@ from typing import Any
 
 import hypre
 from passes import ROOT, call, seconds
+from shots import SHOTS
 
 Rows = Iterator[tuple[str, str]]
 Point = tuple[float, float, float]
@@ -59,7 +60,6 @@ class Bench:
     folder: Path
 
     def bake(self, case: Case, threads: int = 0, repeats: int = REPEATS) -> Cost:
-        """The median of whole commands."""
         scene = {
             "version": 1,
             "time": {"frames": case.frames},
@@ -68,6 +68,10 @@ class Bench:
             "liquid": {"viscosity": case.viscosity, "friction": 1} if case.viscosity else {},
             "surface": {"upres": 2},
         }
+        return self.bake_scene(scene, threads, repeats)
+
+    def bake_scene(self, scene: dict[str, Any], threads: int = 0, repeats: int = REPEATS) -> Cost:
+        """The median of whole commands."""
         file, cache = self.folder / "scene.json", self.folder / "cache"
         file.write_text(json.dumps(scene))
         words = ["run", file, "--out", cache, "--backend", "cpu"]
@@ -96,9 +100,9 @@ class Bench:
         )
         return report
 
-    def mantaflow(self, case: Case) -> dict[str, float]:
+    def mantaflow(self, settings: dict[str, Any]) -> dict[str, float]:
         job = Path(tempfile.mkdtemp(dir=self.folder)) / "job.json"
-        job.write_text(json.dumps(asdict(case)))
+        job.write_text(json.dumps(settings))
         start = [shutil.which("blender") or "blender", "-b", "--factory-startup"]
         script = ["--python-exit-code", "1", "--python", str(ROOT / "bench/mantaflow.py")]
         # Debian's Blender takes the first Python on the PATH for its own.
@@ -121,20 +125,31 @@ def against(peer: float, own: float) -> str:
 
 
 def water(bench: Bench) -> Rows:
-    peer, own = bench.mantaflow(DAM), bench.bake(DAM)
+    peer, own = bench.mantaflow(asdict(DAM)), bench.bake(DAM)
     yield "The dam break, against Mantaflow", against(peer["seconds"], own.seconds)
     per_substep = (peer["seconds"] / peer["substeps"], own.seconds / own.substeps)
     yield "The same, per substep", against(*per_substep)
 
 
 def honey(bench: Bench) -> Rows:
-    peer, own = bench.mantaflow(HONEY), bench.bake(HONEY)
+    peer, own = bench.mantaflow(asdict(HONEY)), bench.bake(HONEY)
     yield "Honey, against Mantaflow", against(peer["seconds"], own.seconds)
+
+
+def shots(bench: Bench) -> Rows:
+    for name, make in SHOTS.items():
+        shot = make()
+        own = bench.bake_scene(shot.as_scene(bench.folder))
+        if shot.suits_mantaflow:
+            peer = bench.mantaflow(shot.as_job())
+            yield f"{name}, against Mantaflow", against(peer["seconds"], own.seconds)
+        else:
+            yield name, f"{own.seconds:.3g} s for {shot.frames} frames"
 
 
 def meshing(bench: Bench) -> Rows:
     case = replace(DAM, frames=6, mesh=True)
-    peer = bench.mantaflow(case)["meshing"] / case.frames
+    peer = bench.mantaflow(asdict(case))["meshing"] / case.frames
     bench.bake(case, repeats=1)
     words = (bench.programs / "undine", "mesh", bench.folder / "cache", "--force")
     own = sorted(seconds(lambda: call(*words)) for _ in range(REPEATS))[REPEATS // 2]
@@ -183,7 +198,8 @@ def growth(bench: Bench) -> Rows:
 
 def main() -> None:
     parts = {
-        part.__name__: part for part in (water, honey, meshing, pressure, threads, serial, growth)
+        part.__name__: part
+        for part in (water, honey, shots, meshing, pressure, threads, serial, growth)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")

@@ -3,6 +3,7 @@
 
 #include <undine/backend/cpu.hpp>
 #include <undine/geometry/shapes/solids.hpp>
+#include <undine/objects/mesh_frames.hpp>
 #include <undine/objects/posed_objects.hpp>
 #include <undine/objects/scene_objects.hpp>
 

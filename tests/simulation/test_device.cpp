@@ -81,6 +81,15 @@ TEST_CASE("the emulated GPU agrees with the CPU on floating bodies", "[parity]")
                          false);
 }
 
+TEST_CASE("the emulated GPU agrees with the CPU on honey that a body carries", "[parity]") {
+    Scene scene = parity_floating(true);
+    scene.collider.erase(scene.collider.begin());
+    scene.emitter = {{}};
+    scene.emitter[0].sphere = Sphere{{0.062, 0.04, 0.066}, 0.02};
+    scene.emitter[0].velocity = Vector{0, 0, -0.2};
+    check_parity<double>(scene, false);
+}
+
 TEST_CASE("the emulated GPU agrees with the CPU on air", "[parity]") {
     check_parity<double>(GENERATE(parity_air(false), parity_air(true), parity_sealed_air()), false);
 }
