@@ -171,9 +171,10 @@ inline Scene parity_air(bool thick) {
     if (thick) {
         scene.time.frames = 1;
         scene.liquid.viscosity = 0.01;
-        // Stiff pockets and many iterations would let MINRES magnify the backends' rounding.
+        // Stiff pockets would magnify the backends' rounding, and a rough solve would make much of
+        // stopping an iteration apart.
         scene.air.pressure = 2000;
-        scene.numerics.viscosity.tolerance = 1e-2;
+        scene.numerics.viscosity.tolerance = 1e-4;
         scene.numerics.viscosity_mode = ViscosityMode::stokes;
     }
     scene.outflow.emplace_back().sphere = Sphere{{0.1113, 0.0217, 0.0071}, 0.012};

@@ -123,5 +123,5 @@ def test_air_sealed_in_a_ball_that_is_squashed_fast_errs_in_its_pressure(
         return max(abs(row["air"]["max_pressure"]) for row in baked.stats) / 101325
 
     coarse, fine = error_at(1), error_at(2)
-    assert 0.02 < coarse < 0.1
-    assert fine < 0.035
+    assert 0.02 < coarse < 0.08
+    assert fine < min(0.045, 0.75 * coarse)

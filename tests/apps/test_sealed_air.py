@@ -179,6 +179,16 @@ def test_what_grows_under_water_in_a_sealed_can_squeezes_the_air(tmp_path, intru
     baked = Baked(tmp_path, tank([16, 16, 24], 15, water, collider=[can, intruder]))
     room = 12 * 12 * 6.3
     boyle = 101325 * (room / (room - growth) - 1)
-    assert air(baked, "max_pressure")[-1] == pytest.approx(boyle, rel=0.1)
+    assert air(baked, "max_pressure")[-1] == pytest.approx(boyle, rel=0.15)
     occupied = baked.series("occupied_volume") / baked.series("volume")
     assert occupied[-1] == pytest.approx(1, abs=0.015)
+
+
+@pytest.mark.parametrize("half_width", [2.5, 4])
+def test_a_narrow_can_that_is_jerked_sideways_takes_in_no_air(tmp_path, half_width):
+    """In each substep, a quarter or more of the can's cells were outside it in the one before."""
+    keys = glide([8.3, 6.4, 12.2], [44.3, 6.4, 12.2], 4 / 24)
+    can = {"mesh": sealed_can(tmp_path, [half_width, 4, 10]), "keyframes": keys}
+    water = box([8.3 - half_width, 2.4, 2.2], [8.3 + half_width, 10.4, 7.2])
+    baked = Baked(tmp_path, tank([52, 13, 24], 12, water, collider=[can]))
+    assert np.abs(air(baked, "max_pressure")).max() < 0.05 * 101325

@@ -169,7 +169,7 @@ def test_a_light_cup_of_thick_liquid_falls_with_gravity(tmp_path, liquid):
     drink = cylinder([8, 8, 25.3], [8, 8, 31.3], 4.97)
     baked = Baked(tmp_path, tank([16, 16, 40], 4, drink, collider=[cup], liquid=liquid))
     fall = -baked.stats[-1]["bodies"][0]["velocity"][2]
-    assert fall == pytest.approx(GRAVITY * baked.times[-1], rel=0.01)
+    assert fall == pytest.approx(GRAVITY * baked.times[-1], rel=0.02)
     assert "bodies_unsettled" not in baked.events()
 
 

@@ -154,7 +154,10 @@ UNDINE_HD inline std::uint8_t hidden_anchor(const Solids& solids, const Int3& ce
         const auto end = [&](int axis) { return normal[axis] < 0 ? 1 : -1; };
         const auto corner = static_cast<std::uint8_t>(around_slot({end(0), end(1), end(2)}));
         const Vector at = anchor_point(solids, cell, corner);
-        if (solids.distance(at) > most_room && solids.separates(anchor, at)) {
+        // At a vessel's edge that corner may instead be outside, round the bend.
+        if (const Nearby behind = solids.nearby(at); behind.distance > most_room &&
+                                                     dot(behind.normal, normal) < -0.9 &&
+                                                     solids.separates(anchor, at)) {
             return corner;
         }
     }

@@ -71,22 +71,16 @@ struct ShapeMotion {
         if (!moves) {
             return {};
         }
-        Vector offset{}; // From the wall to `p`.
-        double growth = 0;
-        if (vertices != nullptr) {
-            const MeshPoint point = shape.mesh.rough_nearest_point(p);
-            const Vector start = area_at(shape, point, 0);
-            const double before = length(start);
-            const double after = length(area_at(shape, point, 1));
-            offset = (dot(point.offset, start) / max(before * before, 1e-300)) * start;
-            growth = 2 * (after - before) / max(after + before, 1e-150);
-        } else {
+        if (vertices == nullptr) {
             const std::array<Vector, 3>& rows = centred_displacement.rows;
-            growth = rows[0][0] + rows[1][1] + rows[2][2];
-            const Nearby wall = abs(growth) > 1e-12 ? shape.nearby(p) : Nearby{0, {}};
-            offset = wall.distance * wall.normal;
+            return affine_swelling(shape, p, rows[0][0] + rows[1][1] + rows[2][2]);
         }
-        return (-speed_per_cell * growth * 1.5 / max(length(offset), 1.5)) * offset;
+        const MeshPoint point = shape.mesh.rough_nearest_point(p);
+        const Vector start = area_at(shape, point, 0);
+        const double before = length(start);
+        const double after = length(area_at(shape, point, 1));
+        return against_growth(2 * (after - before) / max(after + before, 1e-150),
+                              (dot(point.offset, start) / max(before * before, 1e-300)) * start);
     }
 
     /// The velocity whose flux through the wall, as it stands at the substep's start, is the volume
@@ -97,13 +91,34 @@ struct ShapeMotion {
         if (!moves) {
             return {};
         }
-        return speed_per_cell * (vertices != nullptr
-                                     ? mesh_sweep(shape, shape.mesh.rough_nearest_point(p))
-                                     : affine_sweep(shape.nearest_image(p))) +
-               swelling_term(shape, p);
+        if (vertices != nullptr) {
+            return speed_per_cell * mesh_sweep(shape, shape.mesh.rough_nearest_point(p)) +
+                   swelling_term(shape, p);
+        }
+        // The divergence of the affine sweep is det A − 1.
+        const std::array<Vector, 3>& d = displacement.rows;
+        const double determinant =
+            dot(d[0] + along(0, 1.0), cross(d[1] + along(1, 1.0), d[2] + along(2, 1.0)));
+        return speed_per_cell * affine_sweep(shape.nearest_image(p)) +
+               affine_swelling(shape, p, determinant - 1);
     }
 
 private:
+    /// The velocity that cancels a divergence of `growth` in a substep, at `offset` from the wall.
+    [[nodiscard]] UNDINE_HD Vector against_growth(double growth, const Vector& offset) const {
+        constexpr double deepest = 1.5;
+        return (-speed_per_cell * growth * deepest / max(length(offset), deepest)) * offset;
+    }
+
+    [[nodiscard]] UNDINE_HD Vector affine_swelling(const Shape& shape, const Vector& p,
+                                                   double growth) const {
+        if (abs(growth) < 1e-12) {
+            return {};
+        }
+        const Nearby wall = shape.nearby(p);
+        return against_growth(growth, wall.distance * wall.normal);
+    }
+
     /// With D = A − I, an element of area N becomes adj(I + t D)ᵀ N at the share t of the substep.
     /// The mean of that adjugate is I + (tr D − D) / 2 + adj(D) / 3.
     [[nodiscard]] UNDINE_HD Vector affine_sweep(const Vector& p) const {

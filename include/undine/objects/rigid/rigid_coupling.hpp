@@ -165,10 +165,13 @@ public:
             if (!sliver && !coasts_) {
                 body.added_mass() = mass_.block(k) - body_mass_.blocks[k];
                 // What is kept is the load that a steady velocity would have met, so the next
-                // substep first tries the same acceleration.
+                // substep first tries the same acceleration. In paste, most of the added mass
+                // stands for stress, unless the body falls freely.
+                const Vector6 gain = part(motion_, k) - body.velocity();
+                const double share = may_yield_ ? flight_share(share_of_kick(gain)) : 1;
                 body.load() = part(load_, k);
                 if (body.is_wet()) {
-                    body.load() += body.added_mass() * (part(motion_, k) - body.velocity()) / dt_;
+                    body.load() += share / dt_ * (body.added_mass() * gain);
                 }
             }
             body.advance(part(motion_, k),
@@ -283,6 +286,11 @@ private:
         return top;
     }
 
+    /// A body's gain of velocity along gravity, over what gravity alone would give.
+    [[nodiscard]] double share_of_kick(const Vector6& gain) const {
+        return gain.head<3>().dot(kick_) / std::max(kick_.squaredNorm(), 1e-300);
+    }
+
     /// Poses the bodies for a trial motion. A dry body in free fall is moved back by g dt² / 2, so
     /// that it follows its parabola.
     void set_trial_motion(const Eigen::VectorXd& motion) {
@@ -291,9 +299,7 @@ private:
             RigidBody& body = bodies_[k];
             Vector6 mean = part(motion_, k);
             if (!body.is_wet()) {
-                const double gained = (mean - body.velocity()).head<3>().dot(kick_) /
-                                      std::max(kick_.squaredNorm(), 1e-300);
-                mean.head<3>() -= flight_share(gained) / 2 * kick_;
+                mean.head<3>() -= flight_share(share_of_kick(mean - body.velocity())) / 2 * kick_;
             }
             body.pose_after(mean, dt_);
         }

@@ -80,19 +80,24 @@ struct Offspring {
 
 /// Replaces each count of cells with the volume that it stands for, and returns the totals of those
 /// volumes for each former label.
-inline std::vector<Offspring> weigh_ancestry(const std::vector<Pocket>& pockets, std::size_t labels,
-                                             Ancestry& ancestry) {
-    std::vector<Offspring> totals(labels);
+inline std::vector<Offspring> weigh_ancestry(const std::vector<Pocket>& pockets,
+                                             const AirState& former, Ancestry& ancestry) {
+    std::vector<Offspring> totals(
+        std::min({former.pressure.size(), former.volume.size(), former.measured_volume.size()}));
     for (std::size_t k = 0; k < pockets.size(); ++k) {
         std::map<int, double>& own = ancestry[k];
         std::erase_if(own, [&](const auto& entry) { return entry.first >= std::ssize(totals); });
         double cells = 0;
+        double before = 0; // The volume of the pockets among its ancestors.
         for (const auto& [label, count] : own) {
             cells += count;
+            before += label >= air_label::first_pocket ? former.measured_volume[label] : 0;
         }
-        // A moving wall leaves a few cells inside it that were outside it before.
+        // A moving wall leaves cells inside it that were outside it before. In a narrow vessel that
+        // moves fast they are many, but then the pocket has not grown.
+        const double most_passed = pockets[k].measured_volume < 1.15 * before ? 0.6 : 0.2;
         if (const auto open = own.find(air_label::atmosphere);
-            open != own.end() && open->second < 0.2 * cells) {
+            open != own.end() && open->second < most_passed * cells) {
             cells -= open->second;
             own.erase(open);
         }
@@ -120,10 +125,7 @@ inline double inherited_volume(const AirState& former, int label, const Offsprin
 /// Gives each pocket its `volume` and `pressure`, and decides its fate. `atmosphere` is in Pa.
 inline std::vector<Fate> inherit_air(const AirState& former, double atmosphere, Ancestry ancestry,
                                      std::vector<Pocket>& pockets) {
-    const std::vector<Offspring> totals = weigh_ancestry(
-        pockets,
-        std::min({former.pressure.size(), former.volume.size(), former.measured_volume.size()}),
-        ancestry);
+    const std::vector<Offspring> totals = weigh_ancestry(pockets, former, ancestry);
     std::vector<Fate> fates;
     for (Pocket& pocket : pockets) {
         double content = 0; // Absolute pressure times volume.

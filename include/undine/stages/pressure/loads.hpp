@@ -212,7 +212,13 @@ template <class C> struct SumLoads {
     }
 
     [[nodiscard]] UNDINE_HD bool sticks(const Cell& cell) const {
-        return shear.gap[0] != nullptr && shear.gap[0][cell.index] < 2;
+        bool found = false;
+        // A face that a thin wall blocks has no gap, so each of the six is tried.
+        for (int side = 0; side < 6 && shear.gap[0] != nullptr; ++side) {
+            const int face = side % 2 == 0 ? cell.index : cell.beside(side / 2, 1);
+            found = found || (face >= C::brick_cells && shear.gap[side / 2][face] < 2);
+        }
+        return found;
     }
 
     [[nodiscard]] UNDINE_HD double shear_on(const Cell& cell, int axis, double drop) const {
