@@ -96,7 +96,7 @@ class Shot:
 
     @property
     def suits_mantaflow(self) -> bool:
-        """Only water is compared here, since Mantaflow has no presets to match the thick liquids."""
+        """Only water is compared, since Mantaflow has nothing to match the thick presets."""
         return self.preset in {None, "water"}
 
     def as_job(self) -> dict[str, Any]:

@@ -77,7 +77,7 @@ def test_the_waterline_of_a_body_four_cells_high_is_good_to_a_fifth_of_one(
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("liquid", "density", "most_solves"), [({}, 1000, 2.7), ({"preset": "honey"}, 1420, 1.5)]
+    ("liquid", "density", "most_solves"), [({}, 1000, 1.3), ({"preset": "honey"}, 1420, 1.5)]
 )
 def test_a_large_box_floats_half_under_after_few_solves(tmp_path, liquid, density, most_solves):
     crate = box([8, 8, 11.3], [24, 24, 19.3], density=density / 2)

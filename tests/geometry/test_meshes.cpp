@@ -197,11 +197,11 @@ TEST_CASE("frames correspond if they split the same polygons in other ways", "[m
 TEST_CASE("a hierarchy over triangles finds what trying each of them finds", "[mesh]") {
     Random random(8);
     const int count = GENERATE(1, 8, 9, 65, 600);
-    const auto [scale, offset] = GENERATE(std::pair(1.0, 0.0), std::pair(1e-6, 0.0),
-                                          std::pair(1e9, 0.0), std::pair(1.0, 1e6));
-    const auto place = [&, scale = scale, offset = offset](const Vector& p) {
-        return scale * p + Vector{offset, 0, -offset};
-    };
+    const auto placement = GENERATE(std::pair(1.0, 0.0), std::pair(1e-6, 0.0), std::pair(1e9, 0.0),
+                                    std::pair(1.0, 1e6));
+    const double scale = placement.first;
+    const double offset = placement.second;
+    const auto place = [&](const Vector& p) { return scale * p + Vector{offset, 0, -offset}; };
     std::vector<Vector> vertices;
     std::vector<Triangle> triangles;
     for (std::uint32_t i = 0; std::ssize(triangles) < count; i += 3) {

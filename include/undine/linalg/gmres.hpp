@@ -145,7 +145,7 @@ public:
             x[k].resize_zeroed(b[0].size());
         }
         prepare(0, b);
-        on.cells(AddFlows<Real, K>{on.components, {}, 1, b.in(), weighted_[0].out()});
+        on.cells(AddFlows<Real, most_components>{on.components, {}, 1, b.in(), weighted_[0].out()});
         const double start = restart(on, precondition);
         const auto [goal, aim] = targets_of<Real>(limits, start);
         const bool may_drift = std::numeric_limits<Real>::epsilon() * stiffness * start > goal;
@@ -157,8 +157,8 @@ public:
                 break;
             }
             matrix.apply(backend, stage, x, weighted_[0]);
-            on.cells(AddFlows<Real, K>{on.components, b.in(), -1, weighted_[0].in(),
-                                       weighted_[0].out()});
+            on.cells(AddFlows<Real, most_components>{on.components, b.in(), -1, weighted_[0].in(),
+                                                     weighted_[0].out()});
             result.residual_norm = restart(on, precondition);
             if (has_arrived && result.residual_norm <= goal) {
                 break;
@@ -177,7 +177,7 @@ public:
     }
 
 private:
-    static constexpr std::size_t K = Values::components;
+    static constexpr std::size_t most_components = Values::components;
     using Basis = std::array<Values, gmres_depth + 1>;
 
     struct Launcher {
@@ -197,8 +197,9 @@ private:
         return sums_.download();
     }
 
-    static VectorList<Real, K> list_of(const Launcher& on, const Basis& basis, std::size_t count) {
-        VectorList<Real, K> list{on.components, static_cast<int>(count)};
+    static VectorList<Real, most_components> list_of(const Launcher& on, const Basis& basis,
+                                                     std::size_t count) {
+        VectorList<Real, most_components> list{on.components, static_cast<int>(count)};
         for (std::size_t j = 0; j < count; ++j) {
             list.vectors[j] = basis[j].in();
         }
@@ -213,8 +214,9 @@ private:
     /// Starts the basis from the residual in `weighted_[0]`, and returns its norm.
     double restart(const Launcher& on, const auto& precondition) {
         precondition(weighted_[0], plain_[0]);
-        return std::sqrt(std::abs(sums_of(
-            on, MinresDotProduct<Real, K>{on.components, plain_[0].in(), weighted_[0].in()})[0]));
+        return std::sqrt(
+            std::abs(sums_of(on, MinresDotProduct<Real, most_components>{
+                                     on.components, plain_[0].in(), weighted_[0].in()})[0]));
     }
 
     /// Adds one cycle's correction to `x`, and returns whether its estimate of the residual has
@@ -232,16 +234,16 @@ private:
             prepare(next, x);
             matrix.apply(on.backend, on.stage, plain_[next - 1], weighted_[next]);
             precondition(weighted_[next], plain_[next]);
-            const VectorList<Real, K> weighted = list_of(on, weighted_, count);
+            const VectorList<Real, most_components> weighted = list_of(on, weighted_, count);
             const std::vector<double> dots =
-                sums_of(on, DotWithEach<Real, K>{weighted, plain_[next].in()});
+                sums_of(on, DotWithEach<Real, most_components>{weighted, plain_[next].in()});
             HessenbergProblem::Column column{};
             for (std::size_t j = 0; j < count; ++j) {
                 factors[j] = static_cast<Real>(-dots[j] / (norms[j] * norms[j]));
                 column[j] = dots[j] / (norms[j] * norms[next - 1]);
             }
             norms[next] = std::sqrt(
-                std::abs(sums_of(on, Orthogonalize<Real, K>{
+                std::abs(sums_of(on, Orthogonalize<Real, most_components>{
                                          {list_of(on, plain_, count), factors, plain_[next].out()},
                                          {weighted, factors, weighted_[next].out()}})[0]));
             column[next] = norms[next] / norms[next - 1];
@@ -251,7 +253,8 @@ private:
         for (std::size_t j = 0; j < count; ++j) {
             factors[j] = static_cast<Real>(y[j] / norms[j]);
         }
-        on.cells(AddCombination<Real, K>{list_of(on, plain_, count), factors, x.out()});
+        on.cells(
+            AddCombination<Real, most_components>{list_of(on, plain_, count), factors, x.out()});
         return result.residual_norm <= aim;
     }
 

@@ -102,6 +102,7 @@ struct SortedTriangles {
             nodes.reserve(given.size() / (TreeNode::width - 1) + 16);
             add_node(0, static_cast<std::uint32_t>(given.size()));
         }
+        // NOLINTNEXTLINE(modernize-loop-convert): the list grows as it is read.
         for (std::size_t next = 0; next < nodes.size(); ++next) {
             nodes[next].first_child = static_cast<std::uint32_t>(nodes.size());
             const TreeNode node = nodes[next];
