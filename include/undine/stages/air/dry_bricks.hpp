@@ -1,8 +1,11 @@
 // Surveys bricks that are not active, for the air in them. No liquid is there, so only colliders
 // and the domain's walls divide it. A cell is open if its centre is, and two cells are linked if no
-// collider lies between their centres. Lengths and volumes are in cells.
+// collider lies between their centres. The open cells measure the air's volume and its walls. Air
+// also passes through cracks that hold no centre, between points just clear of the colliders.
+// Lengths and volumes are in cells.
 #pragma once
 
+#include <undine/geometry/cut_cells/wall_links.hpp>
 #include <undine/stages/air/labels.hpp>
 #include <undine/stages/air/vents.hpp>
 
@@ -43,15 +46,52 @@ struct SummariseDryBricks {
     }
 };
 
+/// The point that stands for a cell when air is followed through it.
+struct AirPoint {
+    Vector at{};
+    bool is_centre = false; ///< The cell's centre is open, and is the point.
+    bool exists = false;
+
+    /// Finds the cell's centre, or else a point of the cell that is just clear of the collider in
+    /// which the centre lies.
+    UNDINE_HD UNDINE_NOINLINE static AirPoint of(const Solids& solids, const Int3& cell) {
+        constexpr double least = 0.02;
+        constexpr double deepest = 0.5;
+        const Vector centre = solids.within_walls(centre_of(cell), contact_gap);
+        const double clearance = solids.clearance(centre);
+        if (behind_wall(solids.grid, cell) || clearance < -deepest) {
+            return {centre};
+        }
+        const Nearby wall = clearance > least ? Nearby{} : solids.nearby(centre);
+        if (wall.distance > least) {
+            return {centre, true, true};
+        }
+        const Vector lifted =
+            solids.within_walls(centre + (2 * least - wall.distance) * wall.normal, contact_gap);
+        return {lifted, false, wall.distance > -deepest && solids.distance(lifted) > least};
+    }
+
+    /// Whether air passes to here from a point in the next cell along `axis`. At a crack's mouth
+    /// its path may bend once.
+    [[nodiscard]] UNDINE_HD bool is_reached(const Solids& solids, const Vector& from,
+                                            int axis) const {
+        return exists && !(BlockLinks::is_hidden(solids, from, at, axis) &&
+                           BlockLinks::is_hidden(solids, at, from, axis));
+    }
+};
+
 struct DryCell {
     float volume = 1;
     bool is_open = true;
+    bool holds_air = true; ///< The cell is open, or has a crack.
     bool is_in_outflow = false;
-    std::uint8_t links = 63; ///< A bit for each side that leads to an open cell.
+    std::uint8_t links = 63;    ///< A bit for each side that leads to an open cell.
+    std::uint8_t passages = 63; ///< A bit for each link, and for each side with a crack.
     /// For each side, the collider that closes it or else is nearest, or −1 if there is none.
     std::array<int, 6> shapes{-1, -1, -1, -1, -1, -1};
 
     [[nodiscard]] UNDINE_HD bool is_linked(int side) const { return (links >> side & 1U) != 0; }
+    [[nodiscard]] UNDINE_HD bool passes(int side) const { return (passages >> side & 1U) != 0; }
 };
 
 struct SurveyDryCells {
@@ -65,9 +105,10 @@ struct SurveyDryCells {
         const auto count = static_cast<std::size_t>(brick_size) * brick_size * brick_size;
         const Int3 cell = brick_size * coordinates_of(keys[i / count]) +
                           cube_coordinates(static_cast<int>(i % count), brick_size);
-        const Vector centre = point_of(cell);
+        const AirPoint own = AirPoint::of(solids, cell);
+        const Vector centre = centre_within_walls(cell);
         const double clearance = solids.clearance(centre);
-        DryCell dry{.is_open = is_open(cell, clearance), .links = 0};
+        DryCell dry{.is_open = own.is_centre, .holds_air = own.exists, .links = 0, .passages = 0};
         dry.is_in_outflow = dry.is_open && vents.is_in_outflow(cell);
         for (int axis = 0; axis < 3; ++axis) {
             dry.volume *=
@@ -80,29 +121,37 @@ struct SurveyDryCells {
                 continue;
             }
             dry.shapes[side] = nearest;
-            const bool is_near = dry.is_open && clearance < 1.1;
-            const Hit hit = is_near ? solids.first_hit(centre, point_of(other)) : Hit{};
-            if (hit.found()) {
-                // This moves the staircase of faces to where the wall really is.
-                const double facing = hit.normal[side / 2];
-                dry.volume += static_cast<float>((hit.along - 0.5) * facing * facing);
-                dry.shapes[side] = hit.shape;
-            } else if (dry.is_open &&
-                       (!is_near || is_open(other, solids.clearance(point_of(other))))) {
+            if (own.exists && clearance < 1.1) {
+                survey_side(own, other, side, dry);
+            } else if (own.exists) {
                 dry.links |= 1U << side;
             }
         }
+        dry.passages |= dry.links;
         cells[i] = dry;
     }
 
-    [[nodiscard]] UNDINE_HD Vector point_of(const Int3& cell) const {
-        return solids.within_walls(centre_of(cell), contact_gap);
+    /// Finds what lies between a cell that is near a collider and the cell `other`.
+    UNDINE_HD void survey_side(const AirPoint& own, const Int3& other, int side,
+                               DryCell& dry) const {
+        const AirPoint next = AirPoint::of(solids, other);
+        const Hit hit =
+            own.is_centre ? solids.first_hit(own.at, centre_within_walls(other)) : Hit{};
+        if (hit.found()) {
+            // This moves the staircase of faces to where the wall really is.
+            const double facing = hit.normal[side / 2];
+            dry.volume += static_cast<float>((hit.along - 0.5) * facing * facing);
+            dry.shapes[side] = hit.shape;
+        }
+        if (own.is_centre && next.is_centre) {
+            dry.links |= hit.found() ? 0 : 1U << side;
+        } else if (next.is_reached(solids, own.at, side / 2)) {
+            dry.passages |= 1U << side;
+        }
     }
 
-    [[nodiscard]] UNDINE_HD bool is_open(const Int3& cell, double clearance) const {
-        constexpr double least = 0.02;
-        return !behind_wall(solids.grid, cell) && clearance > -least &&
-               (clearance > least || solids.distance(point_of(cell)) > least);
+    [[nodiscard]] UNDINE_HD Vector centre_within_walls(const Int3& cell) const {
+        return solids.within_walls(centre_of(cell), contact_gap);
     }
 };
 
@@ -118,13 +167,13 @@ struct Room {
 /// A dry brick's cells, divided into rooms.
 struct DryBrick {
     std::vector<DryCell> cells;
-    std::vector<int> room_of; ///< For each cell, or −1 if it is not open.
+    std::vector<int> room_of; ///< For each cell, or −1 if it holds no air.
     std::vector<Room> rooms;
 
     DryBrick(std::span<const DryCell> surveyed, int size)
         : cells(surveyed.begin(), surveyed.end()), room_of(cells.size(), -1) {
         for (std::size_t cell = 0; cell < cells.size(); ++cell) {
-            if (cells[cell].is_open && room_of[cell] < 0) {
+            if (cells[cell].holds_air && room_of[cell] < 0) {
                 flood_from(static_cast<int>(cell), size);
             }
         }
@@ -140,21 +189,20 @@ private:
             const DryCell& cell = cells[waiting.back()];
             const Int3 at = cube_coordinates(waiting.back(), size);
             waiting.pop_back();
-            room.volume += cell.volume;
+            room.volume += cell.is_open ? cell.volume : 0;
             room.has_outflow = room.has_outflow || cell.is_in_outflow;
             for (int side = 0; side < 6; ++side) {
                 const int axis = side / 2;
                 const Int3 other = at + along(axis, 2 * (side % 2) - 1);
                 room.low[axis] = min(room.low[axis], at[axis]);
                 room.high[axis] = max(room.high[axis], at[axis]);
-                if (!cell.is_linked(side)) {
-                    if (cell.shapes[side] >= 0) {
-                        room.walls.push_back(
-                            {centre_of(at) + along(axis, side % 2 - 0.5), side, cell.shapes[side]});
-                    }
-                } else if (const int next = cube_index(other, size);
-                           other[axis] >= 0 && other[axis] < size && cells[next].is_open &&
-                           room_of[next] < 0) {
+                if (cell.is_open && !cell.is_linked(side) && cell.shapes[side] >= 0) {
+                    room.walls.push_back(
+                        {centre_of(at) + along(axis, side % 2 - 0.5), side, cell.shapes[side]});
+                }
+                if (const int next = cube_index(other, size);
+                    cell.passes(side) && other[axis] >= 0 && other[axis] < size &&
+                    cells[next].holds_air && room_of[next] < 0) {
                     room_of[next] = number;
                     waiting.push_back(next);
                 }

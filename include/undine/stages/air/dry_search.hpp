@@ -45,21 +45,40 @@ template <class C> struct ListExposedSides {
     }
 };
 
-/// Copies the labels on the exposed sides. A label is negated if its cell may stand for the other
-/// side of a wall than its centre is on.
-template <class C> struct CopyExposedLabels {
+/// An active cell on an exposed side.
+struct ExposedCell {
+    int label = air_label::none;
+    bool is_centred = false; ///< It stands for the side of the walls that its centre is on.
+    bool passes = false;     ///< Its air reaches the dry cell beside it, if only through a crack.
+};
+
+template <class C> struct CopyExposedCells {
     AirCells<C> air;
     const ExposedSide* sides;
     const RealOf<C>* label;
-    int* copies;
+    ExposedCell* copies;
 
     UNDINE_HD void operator()(std::size_t i) const {
         constexpr int n = C::brick_size;
         const ExposedSide& exposed = sides[i / (n * n)];
-        const int cell = exposed.brick * C::brick_cells +
-                         cell_on_side(exposed.side, static_cast<int>(i % (n * n)), n);
-        const auto own = static_cast<int>(label[cell]);
-        copies[i] = own == air_label::none || air.is_centred(cell) ? own : -own;
+        const CellAt<n> cell{air.walls.bricks,
+                             exposed.brick * C::brick_cells +
+                                 cell_on_side(exposed.side, static_cast<int>(i % (n * n)), n)};
+        const auto own = static_cast<int>(label[cell.index]);
+        copies[i] = own == air_label::none
+                        ? ExposedCell{}
+                        : ExposedCell{own, air.is_centred(cell.index), passes(cell, exposed.side)};
+    }
+
+    [[nodiscard]] UNDINE_HD bool passes(const CellAt<C::brick_size>& cell, int side) const {
+        const WallCell* wall = air.wall_of(cell.index);
+        if (wall == nullptr || wall->clearance > 1.1F) {
+            return true;
+        }
+        const Solids& solids = air.walls.solids;
+        const AirPoint next =
+            AirPoint::of(solids, cell.global() + along(side / 2, 2 * (side % 2) - 1));
+        return next.is_reached(solids, anchor_point(solids, cell.global(), wall->anchor), side / 2);
     }
 };
 
@@ -156,12 +175,12 @@ private:
                             const Field<C>& label, std::size_t components) {
         list_items(backend, stage, index.count, ListExposedSides<C>{air.walls.bricks, range()},
                    starts_, backend_sides_);
-        backend_labels_.resize(backend_sides_.size() * n * n);
+        backend_cells_.resize(backend_sides_.size() * n * n);
         backend.map(
-            stage, backend_labels_.size(),
-            CopyExposedLabels<C>{air, backend_sides_.data(), label.data(), backend_labels_.data()});
+            stage, backend_cells_.size(),
+            CopyExposedCells<C>{air, backend_sides_.data(), label.data(), backend_cells_.data()});
         sides_ = backend_sides_.download();
-        labels_ = backend_labels_.download();
+        cells_ = backend_cells_.download();
         sides_of_component_.resize(components);
         for (int i = 0; i < std::ssize(sides_); ++i) {
             // Only an active brick with an exposed side can border a dry one, or top a column.
@@ -172,7 +191,7 @@ private:
                 highest_active_.try_emplace(column_of(coordinates_of(key)), height).first->second;
             highest = std::max(highest, height);
             for (int place = 0; place < n * n; ++place) {
-                if (const int number = abs(labels_[i * n * n + place]) - first_component;
+                if (const int number = cells_[i * n * n + place].label - first_component;
                     number >= 0) {
                     std::vector<int>& own = sides_of_component_[number];
                     if (own.empty() || own.back() != i) {
@@ -273,14 +292,15 @@ private:
             const int side = sides_[i].side ^ 1;
             Dry& dry = dry_.at(sides_[i].dry);
             for (int place = 0; place < n * n; ++place) {
-                const int label = labels_[i * n * n + place];
+                const ExposedCell& own = cells_[i * n * n + place];
                 const int cell = cell_on_side(side, place, n);
-                if (abs(label) != first_component + number) {
+                if (own.label != first_component + number) {
                     continue;
                 }
-                if (label > 0 && dry.brick->cells[cell].is_linked(side)) {
+                if (own.passes) {
                     reach_room(sides_[i].dry, dry, dry.brick->room_of[cell]);
-                } else {
+                }
+                if (!own.is_centred || !dry.brick->cells[cell].is_linked(side)) {
                     add_wall(sides_[i].dry, cell, side, dry.brick->cells[cell].shapes[side], true);
                 }
             }
@@ -300,33 +320,41 @@ private:
                 other != nullptr && other->summary.is_whole && own.summary.is_whole;
             for (int place = 0; place < (are_whole ? 1 : n * n); ++place) {
                 const int cell = cell_on_side(side, place, n);
-                if (own.brick->room_of[cell] != node.number ||
-                    !own.brick->cells[cell].is_linked(side)) {
+                const DryCell& from = own.brick->cells[cell];
+                if (own.brick->room_of[cell] != node.number) {
                     continue;
                 }
-                if (other != nullptr) {
+                if (other == nullptr) {
+                    const ExposedCell& next = cells_[active->second * n * n + place];
+                    enter(next);
+                    if (from.is_linked(side) && !next.is_centred) {
+                        add_wall(node.brick, cell, side, from.shapes[side], false);
+                    }
+                } else if (from.passes(side)) {
                     reach_room(key, *other,
                                other->brick->room_of[cell_on_side(side ^ 1, place, n)]);
-                } else if (const int label = labels_[active->second * n * n + place];
-                           label >= first_component) {
-                    reach_component(label - first_component);
-                } else if (label == air_label::atmosphere) {
-                    region().is_atmosphere = true;
-                } else {
-                    add_wall(node.brick, cell, side, own.brick->cells[cell].shapes[side], false);
                 }
             }
+        }
+    }
+
+    /// Follows air from a dry cell into the active one beside it.
+    void enter(const ExposedCell& cell) {
+        if (cell.passes && cell.label == air_label::atmosphere) {
+            region().is_atmosphere = true;
+        } else if (cell.passes) {
+            reach_component(cell.label - first_component);
         }
     }
 
     DrySurvey<C> survey_;
     Array<C, std::uint32_t> starts_;
     Array<C, ExposedSide> backend_sides_;
-    Array<C, int> backend_labels_;
+    Array<C, ExposedCell> backend_cells_;
 
     Vents vents_;
     std::vector<ExposedSide> sides_;
-    std::vector<int> labels_; ///< For each cell of each exposed side.
+    std::vector<ExposedCell> cells_; ///< Each cell of each exposed side.
     std::vector<std::vector<int>> sides_of_component_;
     /// The index in `sides_` of each exposed side, by its brick's key.
     std::map<std::pair<BrickKey, int>, int> active_;
