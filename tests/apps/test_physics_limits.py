@@ -24,6 +24,8 @@ from test_air import air, glide
 from test_sealed_air import sealed_can
 from test_slanted_walls import turned_obj
 
+from validation.cases.ducts import Duct
+
 ENDLESS = {"x": "periodic", "y": "periodic"}
 
 
@@ -143,3 +145,13 @@ def test_air_a_thin_rod_displaces_too_much(tmp_path):
 
     assert 0.08 < excess_at(1) < 0.165
     assert abs(excess_at(2)) < 0.055
+
+
+@pytest.mark.slow
+def test_viscosity_a_plug_runs_fast_if_few_cells_shear_beside_it(tmp_path):
+    pipe = Duct(is_pipe=True, plug=0.75)
+    coarse, fine = (
+        pipe.measure(Baked(tmp_path, pipe.scene(cells))).errors["profile"] for cells in (32, 64)
+    )
+    assert 6 < coarse < 12
+    assert fine < coarse / 3

@@ -190,18 +190,46 @@ UNDINE_HD inline Vector face_corner(const Int3& cell, int axis, int corner, doub
            along((axis + 2) % 3, corner % 3 == 0 ? -spread : spread);
 }
 
-/// The cut-cell weight of Batty, Bertails and Bridson (2007), from four triangles.
-template <class Geometry>
-UNDINE_HD float open_share_of(const Geometry& solids, const Int3& cell, int axis) {
-    // A face that lies in a collider's surface is closed, whichever way it rounds.
-    const auto level = [&](int corner, double spread) {
-        return solids.volume_distance(face_corner(cell, axis, corner, spread)) - 1e-5;
-    };
-    const double middle = level(0, 0);
-    const std::array<double, 4> corners{level(0, 0.5), level(1, 0.5), level(2, 0.5), level(3, 0.5)};
+/// The share of a square where a level is positive, from four triangles about its middle. The
+/// corners are in order round it.
+UNDINE_HD inline double positive_share(double middle, const std::array<double, 4>& corners) {
     double share = 0;
     for (int c = 0; c < 4; ++c) {
         share += positive_share(middle, corners[c], corners[(c + 1) % 4]) / 4;
+    }
+    return share;
+}
+
+/// The cut-cell weight of Batty, Bertails and Bridson (2007). Between two walls the distance has a
+/// ridge, and a crack half a cell wide could pass between all five samples. So a face whose middle
+/// stands above its corners is measured in quarters.
+template <class Geometry>
+UNDINE_HD float open_share_of(const Geometry& solids, const Int3& cell, int axis) {
+    constexpr double least_ridge = 0.15;
+    // A face that lies in a collider's surface is closed, whichever way it rounds.
+    const auto level = [&](const Vector& p) { return solids.volume_distance(p) - 1e-5; };
+    const auto point = [&](int corner, double spread) {
+        return face_corner(cell, axis, corner % 4, spread);
+    };
+    const double middle = level(point(0, 0));
+    std::array<double, 4> corners{};
+    double ridge = middle;
+    for (int c = 0; c < 4; ++c) {
+        corners[c] = level(point(c, 0.5));
+        ridge -= corners[c] / 4;
+    }
+    double share = positive_share(middle, corners);
+    if (ridge > least_ridge && share < 1 && middle > -0.5) {
+        std::array<double, 4> edges{};
+        for (int c = 0; c < 4; ++c) {
+            edges[c] = level(0.5 * (point(c, 0.5) + point(c + 1, 0.5)));
+        }
+        share = 0;
+        for (int c = 0; c < 4; ++c) {
+            share += positive_share(level(point(c, 0.25)),
+                                    {corners[c], edges[c], middle, edges[(c + 3) % 4]}) /
+                     4;
+        }
     }
     constexpr double sliver = 0.01;
     return static_cast<float>(share > 1 - 1e-3 ? 1 : share * (share > sliver ? 1 : 0));

@@ -58,6 +58,10 @@ public:
             std::max({shape.volume, std::sqrt(std::max(1728 * shape.covariance.determinant(), 0.0)),
                       0.1 * std::pow(radius_, 3)});
         density_ratio_ = liquid_density * bulk * std::pow(cell, 3) / mass_;
+        // That overestimates a thin-walled shape, which can displace no more than its bounds hold.
+        const Vector size = shapes[0].shape.high - shapes[0].shape.low;
+        const double bounded = shapes.size() == 1 ? size[0] * size[1] * size[2] : bulk;
+        can_float_ = density_ratio_ * std::min(bounded / bulk, 1.0) > 1;
 
         centre() = initial_centre_;
         orientation() = Eigen::Quaterniond::Identity();
@@ -184,7 +188,7 @@ public:
     /// Roughly the liquid's density over the body's: the mass that it can displace over its own.
     [[nodiscard]] double density_ratio() const { return density_ratio_; }
     [[nodiscard]] bool is_wet() { return !load().isZero(0); }
-    [[nodiscard]] bool may_float_off() { return density_ratio_ > 1 && is_wet(); }
+    [[nodiscard]] bool may_float_off() { return can_float_ && is_wet(); }
     /// The surface points, relative to the centre of mass and before any rotation.
     [[nodiscard]] const std::vector<Eigen::Vector3d>& points() const { return points_; }
 
@@ -230,6 +234,7 @@ private:
     double mass_ = 0;
     double radius_ = 0;
     double density_ratio_ = 0;
+    bool can_float_ = false;
     Vector period_{}; ///< Cells after which the shape repeats along each axis, or 0.
     Eigen::Vector3d initial_centre_;
     Eigen::Matrix3d inertia_;

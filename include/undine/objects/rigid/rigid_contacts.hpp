@@ -249,12 +249,14 @@ private:
         }
         const auto [lever, extra] = finder.opening_at(near, span_.dt);
         const double speed_per_cell = grid_.cell_size / span_.dt;
-        const double gap = near.nearby.distance -
-                           (floating[bodies[0]].may_float_off() ? buoyant_skin : contact_skin);
+        const bool is_buoyant = floating[bodies[0]].may_float_off();
+        const double gap = near.nearby.distance - (is_buoyant ? buoyant_skin : contact_skin);
         contact.rows[0][0].tail<3>() = grid_.cell_size * lever;
         contact.allowed[0] -= (std::max(gap, 0.0) + extra) * speed_per_cell;
-        // An overlap is undone slowly, or the body would be thrown out.
-        contact.easing = std::clamp(-0.2 * gap * speed_per_cell, 0.0, easing_);
+        // An overlap is undone slowly, or the body would be thrown out. Liquid may not get
+        // under a buoyant body until the whole skin is open, so the last of that takes one substep.
+        const double eased = std::max(-0.2 * gap, is_buoyant ? std::min(-gap, 0.05) : 0);
+        contact.easing = std::clamp(eased * speed_per_cell, 0.0, easing_);
         contact.gap = near.nearby.distance;
         deepest_ = std::max(deepest_, -contact.gap);
         contacts_.push_back(contact);

@@ -30,7 +30,9 @@ template <class C> struct ClosedFaces {
     [[nodiscard]] UNDINE_HD UNDINE_NOINLINE SharedFace shared(const Cell& cell, int axis,
                                                               double aperture) const {
         constexpr double half_diagonal = 0.71;
-        if (walls.find(cell.index)->lone_shape >= 0) {
+        // A face that is mostly clear of both is closed only because a cell beside it is solid.
+        if (const WallCell& wall = *walls.find(cell.index);
+            wall.lone_shape >= 0 || (aperture <= 0 && wall.open_share[axis] > 0.5F)) {
             return {};
         }
         const Solids still = walls.solids.part(0, still_count);
