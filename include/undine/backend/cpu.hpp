@@ -23,9 +23,14 @@ namespace undine {
 struct Cpu : detail::HostMemory, detail::Totals<detail::HostMemory> {
     static constexpr MemorySpace memory_space = MemorySpace::host;
 
-    /// Calls `kernel(i)` for each i in [0, count), in parallel.
+    /// Calls `kernel(i)` for each i in [0, count), in parallel. A costly kernel may have a member
+    /// `grain`: the fewest items that are worth sharing between threads.
     template <class Kernel> void map(StageName stage, std::size_t count, const Kernel& kernel) {
-        launch(stage, count, 1024, [&](std::size_t first, std::size_t last) {
+        std::size_t grain = 1024;
+        if constexpr (requires { Kernel::grain; }) {
+            grain = Kernel::grain;
+        }
+        launch(stage, count, grain, [&](std::size_t first, std::size_t last) {
             const Kernel own = kernel;
             for (std::size_t i = first; i < last; ++i) {
                 own(i);

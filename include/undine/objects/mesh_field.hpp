@@ -23,6 +23,8 @@ UNDINE_HD inline double split_distance(double radius, double band) {
 /// Samples the exact distance at the centre of each node of one level, and flags the nodes to
 /// split.
 struct SampleNodes {
+    static constexpr std::size_t grain = 32;
+
     MeshView mesh;
     DistanceNode* nodes;
     std::uint32_t* children;

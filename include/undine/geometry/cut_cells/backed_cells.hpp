@@ -1,5 +1,6 @@
-// Keeps the backed wall cells of wall_backing.hpp up to date as the liquid moves. Only the cells
-// within two cells of one whose backing has changed are recomputed.
+// Keeps the backed wall cells of wall_backing.hpp up to date as the liquid moves. A cell's backing
+// is chosen again only within two cells of one that has become wet or dry, and its links are found
+// again only within two cells of one whose backing has changed.
 #pragma once
 
 #include <undine/geometry/cut_cells/wall_backing.hpp>
@@ -8,13 +9,56 @@
 
 namespace undine::detail {
 
-struct EncodeWetSides {
-    const WallCell* cells;
-    const WetSides* wet;
-    std::uint8_t* marks;
+/// Flags the rows in which a change of the slots calls for a new choice of backing, or new links.
+template <int N> struct FlagChangedRows {
+    const WallSlot* slots;
+    const std::uint8_t* stale;
+    bool is_first; ///< There are no backed cells yet.
+    std::uint8_t* unsure;
+    std::uint8_t* due;
+
+    UNDINE_HD void operator()(std::size_t row) const {
+        const WallSlot& slot = slots[row / (N * N)];
+        if (is_first ? slot.brick != 0
+                     : stale[row] != 0 || (slot.surveyed != 0 && (slot.surveyed & bricks_within<N>(2, row)) != 0)) {
+            unsure[row] = 1;
+            // A slot that was surveyed has lost its backing, and all of its links are up to date.
+            due[row] = !is_first && !slot.needs_survey;
+        }
+    }
+};
+
+/// Gives a cell its new two-sided state, unless it is backed and its walls have not moved.
+template <class C> struct CopyTwoSided {
+    const WallSlot* slots;
+    const WallCell* two_sided;
+    bool is_first;
+    WallCell* cells;
 
     UNDINE_HD void operator()(std::size_t i) const {
-        marks[i] = (wet[i][0] | wet[i][1]) != 0 ? WetMarks::of(cells[i], wet[i]) : 0;
+        if (is_first || slots[i / C::brick_cells].needs_survey || !cells[i].is_backed()) {
+            cells[i] = two_sided[i];
+        }
+    }
+};
+
+/// Updates a cell's wet marks. If they change, it flags the rows near it.
+template <class C> struct EncodeWetSides {
+    WallView<C> walls;
+    const WallSlot* slots;
+    const WetSides* wet;
+    std::uint8_t* marks;
+    std::uint8_t* unsure;
+
+    UNDINE_HD void operator()(std::size_t i) const {
+        const std::uint8_t mark =
+            (wet[i][0] | wet[i][1]) != 0 ? WetMarks::of(walls.cells[i], wet[i]) : 0;
+        if (mark != marks[i]) {
+            marks[i] = mark;
+            if (slots[i / C::brick_cells].brick != 0) {
+                flag_rows_near(site_of(walls, slots, i), unsure);
+            }
+        }
     }
 };
 
@@ -33,60 +77,11 @@ template <class C> struct SpreadWetSides {
     }
 };
 
-/// What happened to a slot and its neighbours when the slots last changed.
-struct NearbyChanges {
-    bool any_stale = false;
-    bool any_surveyed = false; ///< Some slot was surveyed anew, so its former cells are lost.
-};
-
-struct FindNearbyChanges {
-    const WallSlot* slots;
-    NearbyChanges* around;
-
-    UNDINE_HD void operator()(std::size_t i) const {
-        NearbyChanges found;
-        for (const int slot : slots[i].about) {
-            found.any_stale = found.any_stale || (slot >= 0 && slots[slot].changed != 0);
-            found.any_surveyed =
-                found.any_surveyed || (slot >= 0 && slots[slot].former != slots[slot].earlier);
-        }
-        around[i] = found;
-    }
-};
-
-/// Moves the backed cells into their new slots. Stale cells without backing take
-/// their new links from `two_sided`.
-template <class C> struct CarryBackedCells {
-    const WallSlot* slots;
-    const NearbyChanges* around;
-    const WallCell* two_sided;
-    const WallCell* former; ///< Null if there are none.
-    WallCell* cells;
-    std::uint8_t* stale;
-    std::uint8_t* due;
-
-    UNDINE_HD void operator()(std::size_t i) const {
-        const WallSlot& slot = slots[i / C::brick_cells];
-        const WallCell* before =
-            former != nullptr && slot.former >= 0
-                ? former + (std::size_t{C::brick_cells} * slot.former + i % C::brick_cells)
-                : nullptr;
-        stale[i] = slot.template is_stale<C::brick_size>(
-            cube_coordinates(static_cast<int>(i % C::brick_cells), C::brick_size),
-            MeasureCapacity::depth);
-        const bool is_kept = before != nullptr && (stale[i] == 0 || before->is_backed());
-        cells[i] = is_kept ? *before : two_sided[i];
-        due[i] = is_kept && around[i / C::brick_cells].any_surveyed ? 1 : 0;
-    }
-};
-
-/// Chooses each cell's backing, and marks as `due` the cells whose links must then be recomputed.
-template <class C> struct BackCells {
+/// Chooses a cell's backing, and flags as `due` the rows whose links must then be recomputed.
+template <class C> struct BackCell {
     WallView<C> two_sided;
     const WallSlot* slots;
     const std::uint8_t* wet;
-    const NearbyChanges* around; ///< Null unless the slots are new.
-    const std::uint8_t* stale;
     WallCell* cells;
     std::uint8_t* due;
 
@@ -96,19 +91,13 @@ template <class C> struct BackCells {
         const bool changes = backing != cells[i].backing;
         if (changes) {
             cells[i] = backed_cell(two_sided.solids, site.global(), two_sided.cells[i], backing);
-        } else if (backing == Backing::none || around == nullptr ||
-                   !around[i / C::brick_cells].any_stale) {
-            return;
         }
-        // A cell's capacity depends on its neighbours' reach, and that on their neighbours.
-        for (int row = 0; row < 25; ++row) {
-            UNDINE_UNROLL
-            for (int x = -2; x <= 2; ++x) {
-                const int index = site.index_at({x, row % 5 - 2, row / 5 - 2});
-                if (index >= 0 && (changes || stale[index] != 0)) {
-                    atomic_store(&due[index], std::uint8_t{1});
-                }
-            }
+        // A cell's capacity depends on its neighbours' reach, and that on their neighbours. Those
+        // in a slot that was surveyed have yet to learn of this cell's backing.
+        if (changes ||
+            (backing != Backing::none && (slots[i / C::brick_cells].surveyed &
+                                          bricks_within<C::brick_size>(2, site.cell, site.cell)) != 0)) {
+            flag_rows_near(site, due);
         }
     }
 };
@@ -116,70 +105,74 @@ template <class C> struct BackCells {
 /// Owns a copy of the wall cells in which thin walls that are wet on one side are backed.
 template <class C> class BackedCells {
 public:
-    /// Call this after each change of the slots. `data` is then null until the next `follow`.
-    void invalidate() { age_ = std::min(age_ + 1, too_old); }
+    /// The backed cells, or null if there are none. Only `follow` makes them fit the liquid.
+    [[nodiscard]] const WallCell* data() const { return is_in_use_ ? own_.cells.data() : nullptr; }
 
-    /// The backed cells, or null while they are out of date.
-    [[nodiscard]] const WallCell* data() const { return age_ == 0 ? cells_.data() : nullptr; }
+    /// Forgets the cells, for as long as no wall is thin.
+    void clear() { is_in_use_ = false; }
 
-    /// Updates the backing from the particles, which must be sorted. `two_sided` holds the cells as
-    /// the colliders alone make them.
-    void follow(BackendOf<C>& backend, const WallView<C>& two_sided,
-                const Array<C, WallSlot>& slots, const Vector& up,
-                const ParticleStore<C>& particles) {
-        const std::size_t count = slots.size() * C::brick_cells;
-        holds_particle_.resize_zeroed(count);
-        marks_.resize(count);
-        wet_.resize(count);
-        due_.resize_zeroed(count);
+    /// Takes over the changes that an update of the slots has made to the `two_sided` cells, which
+    /// are the cells as the colliders alone make them. `follow` must come before the next update.
+    void update(BackendOf<C>& backend, const WallSlots<C>& slots, const SlotCells<C>& two_sided) {
+        const bool is_first = !std::exchange(is_in_use_, true);
+        own_.fit(slots);
+        marks_.resize_keeping(slots.cell_count());
+        wet_.resize_keeping(slots.cell_count());
+        unsure_.resize_zeroed(slots.row_count());
+        due_.resize_zeroed(slots.row_count());
+        backend.map(stage, due_.size(),
+                    FlagChangedRows<C::brick_size>{slots.data(), slots.stale_rows().data(),
+                                                   is_first, unsure_.data(), due_.data()});
+        for_flagged_rows<C>(
+            backend, is_first ? unsure_ : slots.stale_rows(),
+            CopyTwoSided<C>{slots.data(), two_sided.cells.data(), is_first, own_.cells.data()});
+        backend.map(stage, unsure_.size(),
+                    FindMaskingRows<C::brick_size>{unsure_.data(), data(), own_.masks.data()});
+    }
+
+    /// Updates the backing from the particles, which must be sorted, and the bricks' `masks_nodes`.
+    /// Then it calls `publish(rows)` with the flags of the rows that have changed.
+    void follow(BackendOf<C>& backend, const WallView<C>& two_sided, const WallSlots<C>& slots,
+                const Vector& up, const ParticleStore<C>& particles, BrickWalls<RealOf<C>>* bricks,
+                const auto& publish) {
+        holds_particle_.resize_zeroed(slots.cell_count());
         backend.template for_particles<RealOf<C>>(
             stage, particles.bins(),
             MarkWetSides<C>{two_sided, particles.position().in(), holds_particle_.data()});
-        backend.map(stage, count,
-                    EncodeWetSides{two_sided.cells, holds_particle_.data(), marks_.data()});
-        backend.map(stage, count,
-                    SpreadWetSides<C>{two_sided, slots.data(), marks_.data(), wet_.data()});
-        if (age_ > 0) {
-            std::swap(cells_, former_);
-            cells_.resize(count);
-            stale_.resize(count);
-            around_.resize(slots.size());
-            backend.map(stage, slots.size(), FindNearbyChanges{slots.data(), around_.data()});
-            backend.map(stage, count,
-                        CarryBackedCells<C>{slots.data(), around_.data(), two_sided.cells,
-                                            age_ < too_old ? former_.data() : nullptr,
-                                            cells_.data(), stale_.data(), due_.data()});
-        }
-        backend.map(stage, count,
-                    BackCells<C>{two_sided, slots.data(), wet_.data(),
-                                 age_ > 0 ? around_.data() : nullptr, stale_.data(), cells_.data(),
-                                 due_.data()});
+        backend.map(stage, slots.cell_count(),
+                    EncodeWetSides<C>{two_sided, slots.data(), holds_particle_.data(),
+                                      marks_.data(), unsure_.data()});
+        for_flagged_rows<C>(backend, unsure_,
+                            SpreadWetSides<C>{two_sided, slots.data(), marks_.data(), wet_.data()});
+        for_flagged_rows<C>(
+            backend, unsure_,
+            BackCell<C>{two_sided, slots.data(), wet_.data(), own_.cells.data(), due_.data()});
         WallView<C> backed = two_sided;
-        backed.cells = cells_.data();
+        backed.cells = data();
         const auto relink = [&]<class Step>(const Step& step) {
-            backend.map(
-                stage, count,
-                RelinkCells<C, Step>{step, backed, slots.data(), cells_.data(), due_.data()});
+            for_flagged_rows<C>(
+                backend, due_,
+                RelinkCell<C, Step>{step, backed, slots.data(), own_.cells.data(), false});
         };
         relink(BlockBackedLinks{two_sided.cells});
         relink(FindReach{});
         relink(MeasureCapacity{up});
-        age_ = 0;
+        own_.find_masking(backend, slots, due_, bricks, nullptr);
+        publish(due_);
+        unsure_.resize_zeroed(slots.row_count());
+        due_.resize_zeroed(slots.row_count());
     }
 
 private:
     static constexpr StageName stage = "walls";
-    static constexpr int too_old = 2; ///< A slot records only its previous index.
 
-    int age_ = too_old; ///< How often the slots have changed since `cells_` was computed.
-    Array<C, WallCell> cells_;
-    Array<C, WallCell> former_;
+    bool is_in_use_ = false;
+    SlotCells<C> own_;
     Array<C, WetSides> holds_particle_;
     Array<C, std::uint8_t> marks_;
     Array<C, std::uint8_t> wet_; ///< `marks_`, dilated.
-    Array<C, NearbyChanges> around_;
-    Array<C, std::uint8_t> stale_;
-    Array<C, std::uint8_t> due_;
+    RowFlags<C> unsure_;         ///< The rows whose backing must be chosen again.
+    RowFlags<C> due_;            ///< The rows whose links must be found again.
 };
 
 } // namespace undine::detail

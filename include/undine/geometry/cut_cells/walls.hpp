@@ -12,13 +12,14 @@
 
 namespace undine::detail {
 
-/// Finds each brick's clearance from the colliders, and flags the bricks that need `WallCell`s.
+/// Finds each brick's clearance from the colliders.
 template <class C> struct SurveyBricks {
+    static constexpr std::size_t grain = 32;
+
     BricksOf<C> bricks;
     Solids solids;
     int still_count;
     BrickWalls<RealOf<C>>* walls;
-    std::uint32_t* is_near;
 
     UNDINE_HD void operator()(std::size_t i) const {
         constexpr double half = C::brick_size / 2.0;
@@ -39,95 +40,31 @@ template <class C> struct SurveyBricks {
                                   walls[i].poses += RandomKey(movers.shapes[k].pose).with(k).bits();
                               }
                           });
-        is_near[i] = i > 0 && walls[i].clearance < wall_band ? 1 : 0;
     }
 };
 
-/// Gives each brick near a collider a slot, and decides whether its former cells and links can be
-/// reused.
-template <class C> struct AssignSlots {
-    BricksOf<C> bricks;
-    const std::uint32_t* slot_of_brick;
-    const int* former_brick;
-    const BrickWalls<RealOf<C>>* former_walls;
-    const WallSlot* former_slots;
-    BrickWalls<RealOf<C>>* walls;
-    WallSlot* slots;
-    std::uint32_t* near_bricks;
-
-    UNDINE_HD void operator()(std::size_t i) const {
-        if (i == 0 || walls[i].clearance >= wall_band) {
-            return;
-        }
-        WallSlot slot{static_cast<int>(i)};
-        for (int k = 0; k < 27; ++k) {
-            slot.present |= bricks.around[27 * i + k] != 0 ? Reach{1} << k : 0;
-        }
-        slot.earlier = former_brick[i] != 0 ? former_walls[former_brick[i]].slot : -1;
-        if (slot.earlier >= 0 && walls[i].poses == former_walls[former_brick[i]].poses) {
-            slot.former = slot.earlier;
-            slot.changed = former_slots[slot.former].present ^ slot.present;
-        }
-        walls[i].slot = static_cast<int>(slot_of_brick[i]);
-        slots[slot_of_brick[i]] = slot;
-        near_bricks[slot_of_brick[i]] = static_cast<std::uint32_t>(i);
-    }
-};
-
-/// Copies each `WallCell` from its former slot, or else computes it from the colliders.
-template <class C> struct SurveyCells {
+/// Computes a `WallCell` from the colliders, if they may have changed it.
+template <class C> struct SurveyCell {
     BricksOf<C> bricks;
     Solids solids;
     int still_count;
     double flatness;
     const WallSlot* slots;
-    const WallCell* former_cells;
     WallCell* cells;
 
     UNDINE_HD void operator()(std::size_t i) const {
         const WallSlot& slot = slots[i / C::brick_cells];
-        const int local = static_cast<int>(i % C::brick_cells);
-        const Int3 cell = bricks.first_cell(slot.brick) + cube_coordinates(local, C::brick_size);
-        if (slot.earlier >= 0) {
-            const WallCell& earlier =
-                former_cells[std::ptrdiff_t{slot.earlier} * C::brick_cells + local];
-            if (slot.former >= 0 || is_untouched(earlier, centre_of(cell))) {
-                cells[i] = earlier;
-                return;
-            }
+        const Int3 cell = bricks.first_cell(slot.brick) +
+                          cube_coordinates(static_cast<int>(i % C::brick_cells), C::brick_size);
+        if (slot.is_new || (slot.needs_survey && !is_untouched(cells[i], centre_of(cell)))) {
+            cells[i] = survey_cell(solids, cell, flatness);
         }
-        cells[i] = survey_cell(solids, cell, flatness);
     }
 
     /// Whether a cell lies beside a collider that never moves, and still has no other near it.
     [[nodiscard]] UNDINE_HD bool is_untouched(const WallCell& wall, const Vector& centre) const {
         return wall.lone_shape >= 0 && wall.lone_shape < still_count &&
                solids.lone_shape(centre, lone_reach) == wall.lone_shape;
-    }
-};
-
-template <class C> struct ClearNodeMasking {
-    const WallSlot* slots;
-    BrickWalls<RealOf<C>>* walls;
-
-    UNDINE_HD void operator()(std::size_t slot) const { walls[slots[slot].brick].masks_nodes = 0; }
-};
-
-/// Flags the bricks in which a wall hides some cell from one of its 3³ neighbours.
-template <class C> struct MarkNodeMasking {
-    const WallSlot* slots;
-    const WallCell* cells;
-    BrickWalls<RealOf<C>>* walls;
-    int* any_masking;
-
-    UNDINE_HD void operator()(std::size_t i) const {
-        int& masks_nodes = walls[slots[i / C::brick_cells].brick].masks_nodes;
-        if (cells[i].reach[0] != full_reach && atomic_load(&masks_nodes) == 0) {
-            atomic_store(&masks_nodes, 1);
-            if (any_masking != nullptr) {
-                atomic_store(any_masking, 1);
-            }
-        }
     }
 };
 
@@ -139,9 +76,18 @@ template <class C> struct FillWallFields {
     SolidBoundary boundary;
     Vec3<Real*> aperture;
     Real* capacity;
+    const std::uint8_t* rows; ///< Flags of the slots' rows to write, or null for all cells.
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
+        const WallCell* cells = walls.find(site.index());
+        bool is_due = rows == nullptr;
+        for (int lane = 0; lane < width_of<Lane> && !is_due; lane += C::brick_size) {
+            is_due = rows[(cells - walls.cells + lane) / C::brick_size] != 0;
+        }
+        if (!is_due) {
+            return;
+        }
         const BrickLimits<Real>& limits = walls.brick_walls[site.brick()].limits;
         const Lane zero = lanes<Lane>(0);
         const Vec3<Lane> inside = box_apertures(site, limits);
@@ -156,7 +102,6 @@ template <class C> struct FillWallFields {
             }
             volume *= weight;
         }
-        const WallCell* cells = walls.find(site.index());
         UNDINE_UNROLL
         for (int axis = 0; axis < 3; ++axis) {
             Lane open = inside[axis];
@@ -196,49 +141,43 @@ public:
                 const Contacts& colliders) {
         solids_ = colliders.before;
         solids_.slack = flatness_ / 2;
-        const std::size_t count = topology.count() + 1;
         bricks_ = topology.bricks();
-        std::swap(now_, former_);
-        now_.bricks.resize(count);
-        slot_of_brick_.resize(count);
-        backend.map(stage, count,
-                    SurveyBricks<C>{bricks_, solids(), colliders.still_count, now_.bricks.data(),
-                                    slot_of_brick_.data()});
+        swap(brick_walls_, former_walls_);
+        brick_walls_.resize(topology.count() + 1);
+        backend.map(stage, brick_walls_.size(),
+                    SurveyBricks<C>{bricks_, solids(), colliders.still_count, brick_walls_.data()});
         if (solids_.count > 0) {
-            update_cells(backend, former_brick, colliders.still_count);
+            slots_.update(backend, bricks_, former_brick, former_walls_.data(), brick_walls_);
+            update_cells(backend, colliders.still_count);
         }
         aperture_.resize(topology.field_size());
         capacity_.resize(topology.field_size());
-        fill_fields(backend, bricks_);
+        fill_fields(backend, bricks_, nullptr);
     }
 
     /// Treats the dry side of each thin wall that is wet on only one side as solid (see
-    /// wall_backing.hpp). The particles must be sorted.
+    /// wall_backing.hpp). It must follow each `update`, and the particles must be sorted.
     void follow_liquid(BackendOf<C>& backend, const ParticleStore<C>& particles) {
-        if (has_thin_wall_) {
-            backed_.follow(backend, view_of(now_.cells.data()), now_.slots, up_, particles);
-            mark_node_masking(backend, nullptr);
-            fill_fields(backend, near_bricks());
+        if (has_thin_wall()) {
+            backed_.follow(backend, view_of(two_sided_.cells.data()), slots_, up_, particles,
+                           brick_walls_.data(), [&](const RowFlags<C>& changed) {
+                               fill_fields(backend, near_bricks(), changed.data());
+                           });
         }
     }
 
     [[nodiscard]] const Vector& up() const { return up_; }
-    [[nodiscard]] bool has_thin_wall() const { return has_thin_wall_; }
+    [[nodiscard]] bool has_thin_wall() const { return backed_.data() != nullptr; }
     [[nodiscard]] const Solids& solids() const { return solids_; }
     [[nodiscard]] WallView<C> view() const {
-        return view_of(backed_.data() != nullptr ? backed_.data() : now_.cells.data());
+        return view_of(has_thin_wall() ? backed_.data() : two_sided_.cells.data());
     }
     /// The view's cells without any backing, or null if they have none anyway.
     [[nodiscard]] const WallCell* two_sided_cells() const {
-        return backed_.data() != nullptr ? now_.cells.data() : nullptr;
+        return has_thin_wall() ? two_sided_.cells.data() : nullptr;
     }
     /// The bricks that have `WallCell`s.
-    [[nodiscard]] BricksOf<C> near_bricks() const {
-        BricksOf<C> near = bricks_;
-        near.list = near_bricks_.data();
-        near.count = static_cast<int>(near_bricks_.size());
-        return near;
-    }
+    [[nodiscard]] BricksOf<C> near_bricks() const { return slots_.near_bricks(bricks_); }
     /// Each face's open share, or `blocked_face`, or `buried_face`.
     [[nodiscard]] Vec3<const Real*> aperture() const { return aperture_.in(); }
     /// The liquid volume, in cells, that the kernel gathers at each cell centre when all the open
@@ -248,55 +187,36 @@ public:
 private:
     static constexpr StageName stage = "walls";
 
-    struct Survey {
-        Array<C, BrickWalls<Real>> bricks;
-        Array<C, WallSlot> slots;
-        Array<C, WallCell> cells;
-    };
-
     [[nodiscard]] WallView<C> view_of(const WallCell* cells) const {
-        return {bricks_, solids(), now_.bricks.data(), cells};
+        return {bricks_, solids(), brick_walls_.data(), cells};
     }
 
-    void fill_fields(BackendOf<C>& backend, const BricksOf<C>& bricks) {
+    void fill_fields(BackendOf<C>& backend, const BricksOf<C>& bricks, const std::uint8_t* rows) {
         backend.template for_cells<Real>(
-            stage, bricks, FillWallFields<C>{view(), boundary_, aperture_.out(), capacity_.data()});
+            stage, bricks,
+            FillWallFields<C>{view(), boundary_, aperture_.out(), capacity_.data(), rows});
     }
 
-    /// Sets each brick's `masks_nodes`. `any`, which may be null, is set to 1 if some brick needs
-    /// it.
-    void mark_node_masking(BackendOf<C>& backend, int* any) {
-        backend.map(stage, now_.slots.size(),
-                    ClearNodeMasking<C>{now_.slots.data(), now_.bricks.data()});
-        backend.map(stage, now_.cells.size(),
-                    MarkNodeMasking<C>{now_.slots.data(), view().cells, now_.bricks.data(), any});
-    }
-
-    void update_cells(BackendOf<C>& backend, const int* former_brick, int still_count) {
-        backed_.invalidate();
-        now_.slots.resize(
-            backend.exclusive_scan(stage, slot_of_brick_.data(), slot_of_brick_.size()));
-        now_.cells.resize(now_.slots.size() * C::brick_cells);
-        near_bricks_.resize(now_.slots.size());
-        const WallSlot* slots = now_.slots.data();
-        WallCell* cells = now_.cells.data();
-        const auto for_wall_cells = [&](const auto& kernel) {
-            backend.map(stage, now_.cells.size(), kernel);
+    void update_cells(BackendOf<C>& backend, int still_count) {
+        two_sided_.fit(slots_);
+        WallCell* cells = two_sided_.cells.data();
+        const RowFlags<C>& stale = slots_.stale_rows();
+        const auto relink = [&]<class Step>(const Step& step) {
+            for_flagged_rows<C>(
+                backend, stale,
+                RelinkCell<C, Step>{step, view_of(cells), slots_.data(), cells, true});
         };
-
-        backend.map(stage, now_.bricks.size(),
-                    AssignSlots<C>{bricks_, slot_of_brick_.data(), former_brick,
-                                   former_.bricks.data(), former_.slots.data(), now_.bricks.data(),
-                                   now_.slots.data(), near_bricks_.data()});
-        backend.map(stage, now_.slots.size(), FindSlotsAbout<C>{view(), now_.slots.data()});
-        for_wall_cells(SurveyCells<C>{bricks_, solids(), still_count, flatness_, slots,
-                                      former_.cells.data(), cells});
-        for_wall_cells(RelinkCells<C, FindCores>{{}, view(), slots, cells});
-        for_wall_cells(RelinkCells<C, BlockLinks>{{}, view(), slots, cells});
-        for_wall_cells(RelinkCells<C, FindReach>{{}, view(), slots, cells});
-        for_wall_cells(RelinkCells<C, MeasureCapacity>{{up_}, view(), slots, cells});
-        has_thin_wall_ =
-            backend.template total_of<int>([&](int* any) { mark_node_masking(backend, any); }) != 0;
+        for_flagged_rows<C>(
+            backend, stale,
+            SurveyCell<C>{bricks_, solids(), still_count, flatness_, slots_.data(), cells});
+        relink(FindCores{});
+        relink(BlockLinks{});
+        relink(FindReach{});
+        relink(MeasureCapacity{up_});
+        const int any_masking = backend.template total_of<int>([&](int* any) {
+            two_sided_.find_masking(backend, slots_, stale, brick_walls_.data(), any);
+        });
+        any_masking != 0 ? backed_.update(backend, slots_, two_sided_) : backed_.clear();
     }
 
     Vector up_;
@@ -304,12 +224,11 @@ private:
     double flatness_;
     Solids solids_;
     BricksOf<C> bricks_;
-    Survey now_;
-    Survey former_;
+    Array<C, BrickWalls<Real>> brick_walls_;
+    Array<C, BrickWalls<Real>> former_walls_; ///< As they were before the last update.
+    WallSlots<C> slots_;
+    SlotCells<C> two_sided_;
     BackedCells<C> backed_;
-    bool has_thin_wall_ = false;
-    Array<C, std::uint32_t> slot_of_brick_;
-    Array<C, std::uint32_t> near_bricks_;
     FaceFields<C> aperture_;
     Field<C> capacity_;
 };

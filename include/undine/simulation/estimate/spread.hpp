@@ -103,7 +103,7 @@ inline double bytes_of_wall_cell(const Solids& solids) {
                (shape.primitive == Primitive::box && std::ranges::min(shape.half_width) < 1);
     };
     const bool twice = std::any_of(solids.shapes, solids.shapes + solids.count, may_be_thin);
-    return (twice ? 4.0 : 2.0) * sizeof(WallCell);
+    return (twice ? 2.0 : 1.0) * sizeof(WallCell);
 }
 
 /// The scene must be physical. Its `liquid_cells` start within `box`, on `active_cells` of grid.
