@@ -145,6 +145,8 @@ template <int N> struct CellAt {
 namespace detail {
 
 template <int N, class Kernel> struct EachCell {
+    static constexpr std::size_t grain = 256;
+
     Bricks<N> bricks;
     Kernel kernel;
 

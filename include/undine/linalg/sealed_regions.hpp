@@ -11,47 +11,62 @@
 
 namespace undine::detail {
 
+/// The first cell of one of the visited bricks' layers. The kernels below take a layer as an item.
+template <int N> UNDINE_HD int layer_origin(const Bricks<N>& bricks, std::size_t layer) {
+    return visited_cell(bricks, layer * N * N);
+}
+
 /// Initialises the union-find. Cells with a Dirichlet term, and those that are not unknowns, keep
-/// the parent 0.
+/// the parent 0. Most others start out with the parent of a neighbour in their layer.
 template <class C> struct StartRegions {
+    static constexpr int n = C::brick_size;
+    static constexpr std::size_t grain = 64;
+
     BricksOf<C> bricks;
     PoissonView<RealOf<C>> matrix;
     int* parent;
 
-    UNDINE_HD void operator()(std::size_t i) const {
-        const int cell = visited_cell(bricks, i);
-        if (matrix.inverse_diagonals[cell] == 0 || matrix.dirichlet[cell] > 0) {
-            return;
-        }
-        parent[cell] = cell;
-        // Most cells can start out joined to a lower neighbour in their own brick.
-        const Int3 at = cube_coordinates(cell % C::brick_cells, C::brick_size);
-        for (int axis = 0; axis < 3; ++axis) {
-            if (at[axis] > 0 && matrix.coupling[axis][cell] > 0) {
-                parent[cell] = cell - bricks.stride(axis);
+    UNDINE_HD void operator()(std::size_t layer) const {
+        const int origin = layer_origin(bricks, layer);
+        for (int place = 0; place < n * n; ++place) {
+            const int cell = origin + place;
+            if (matrix.inverse_diagonals[cell] == 0 || matrix.dirichlet[cell] > 0) {
+                continue;
             }
+            const int before =
+                place % n > 0 && matrix.coupling[0][cell] > 0 ? parent[cell - 1] : cell;
+            const int below = place >= n && matrix.coupling[1][cell] > 0 ? parent[cell - n] : cell;
+            parent[cell] = min(before, below);
         }
     }
 };
 
 /// Unites each cell with the low neighbours to which it is coupled.
 template <class C> struct JoinRegions {
+    static constexpr int n = C::brick_size;
+    static constexpr std::size_t grain = 64;
+
     BricksOf<C> bricks;
     PoissonView<RealOf<C>> matrix;
     int* parent;
 
-    UNDINE_HD void operator()(std::size_t i) const {
-        const int cell = visited_cell(bricks, i);
-        if (matrix.inverse_diagonals[cell] == 0) {
-            return;
-        }
-        const Int3 at = cube_coordinates(cell % C::brick_cells, C::brick_size);
-        for (int axis = 0; axis < 3; ++axis) {
-            if (matrix.coupling[axis][cell] > 0) {
-                const int other = bricks.beside(cell, at, axis, 0);
-                const int above = atomic_load(parent + cell);
-                if (above != other && above != atomic_load(parent + other)) {
-                    unite(parent, cell, other);
+    UNDINE_HD void operator()(std::size_t layer) const {
+        const int origin = layer_origin(bricks, layer);
+        Vec3<std::array<int, 2>> joined{}; // The parents that were last united along each axis.
+        for (int cell = origin; cell < origin + n * n; ++cell) {
+            if (matrix.inverse_diagonals[cell] == 0) {
+                continue;
+            }
+            const Int3 at = cube_coordinates(cell % C::brick_cells, n);
+            UNDINE_UNROLL
+            for (int axis = 0; axis < 3; ++axis) {
+                if (matrix.coupling[axis][cell] > 0) {
+                    const int own = atomic_load(parent + cell);
+                    const int other = atomic_load(parent + bricks.beside(cell, at, axis, 0));
+                    if (own != other && (own != joined[axis][0] || other != joined[axis][1])) {
+                        unite(parent, own, other);
+                        joined[axis] = {own, other};
+                    }
                 }
             }
         }
@@ -60,19 +75,27 @@ template <class C> struct JoinRegions {
 
 /// Points each cell straight at its root, and notes whether any region is sealed.
 template <class C> struct FlattenRegions {
+    static constexpr std::size_t grain = 64;
+
     BricksOf<C> bricks;
     int* parent;
     int* any_sealed;
 
-    UNDINE_HD void operator()(std::size_t i) const {
-        const int cell = visited_cell(bricks, i);
-        if (atomic_load(parent + cell) == 0) {
-            return;
-        }
-        const int root = root_of(parent, cell);
-        atomic_store(parent + cell, root);
-        if (root == cell) {
-            atomic_store(any_sealed, 1);
+    UNDINE_HD void operator()(std::size_t layer) const {
+        const int origin = layer_origin(bricks, layer);
+        int known = 0;
+        int root = 0;
+        for (int cell = origin; cell < origin + C::brick_size * C::brick_size; ++cell) {
+            const int above = atomic_load(parent + cell);
+            if (above == 0) {
+                continue;
+            }
+            root = above == known ? root : root_of(parent, above);
+            known = above;
+            atomic_store(parent + cell, root);
+            if (root == cell) {
+                atomic_store(any_sealed, 1);
+            }
         }
     }
 };
@@ -140,11 +163,11 @@ public:
               const PoissonView<RealOf<C>>& matrix, std::size_t size, const Join& join) {
         bricks_ = bricks;
         root_.resize_zeroed(size);
-        backend.map(stage, cells(), StartRegions<C>{bricks, matrix, root_.data()});
-        backend.map(stage, cells(), JoinRegions<C>{bricks, matrix, root_.data()});
+        backend.map(stage, layers(), StartRegions<C>{bricks, matrix, root_.data()});
+        backend.map(stage, layers(), JoinRegions<C>{bricks, matrix, root_.data()});
         join(root_.data());
         any_ = backend.template total_of<int>([&](int* any) {
-            backend.map(stage, cells(), FlattenRegions<C>{bricks, root_.data(), any});
+            backend.map(stage, layers(), FlattenRegions<C>{bricks, root_.data(), any});
         }) != 0;
     }
 
@@ -173,6 +196,7 @@ public:
     }
 
 private:
+    [[nodiscard]] std::size_t layers() const { return std::size_t{C::brick_size} * bricks_.count; }
     [[nodiscard]] std::size_t cells() const { return std::size_t{C::brick_cells} * bricks_.count; }
 
     BricksOf<C> bricks_;

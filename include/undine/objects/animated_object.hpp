@@ -16,6 +16,7 @@ struct Role {
     std::string label{}; ///< For messages.
     bool needs_volume = true;
     bool inverted = false;
+    bool stops_particles = false;
     double margin = 0; ///< Cells.
     bool reads_values = false;
     bool reads_uvs = false;
@@ -37,6 +38,8 @@ struct FieldSpacing {
     double step = 1;
     double band = 0;
     Bounds region{}; ///< No query falls outside this box.
+    /// The sign of the distance where particles move, or 0 if the mesh does not stop them.
+    double open_side = 0;
 };
 
 /// A mesh part with its vertices in cells, in the frame of the shape that holds it.

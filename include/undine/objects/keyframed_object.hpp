@@ -245,6 +245,9 @@ private:
                                               (to_eigen(domain.corner(corner)) - placement.shift)));
         }
         spacing.region = spacing.region.grown(animated() && !deforms_ ? far_away : 0);
+        if (role_.stops_particles) {
+            spacing.open_side = role_.inverted ? -1 : 1;
+        }
         return spacing;
     }
 

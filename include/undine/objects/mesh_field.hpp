@@ -183,6 +183,67 @@ struct EstimateErrors {
     }
 };
 
+/// Finds the empty balls of each group of smallest leaves.
+struct FindEmptyBalls {
+    static constexpr std::size_t grain = 256;
+
+    MeshView mesh;
+    const Cube* cubes;
+    double open_side; ///< The sign of the distance where liquid can be.
+    EmptyBalls* balls;
+
+    UNDINE_HD void operator()(std::size_t group) const {
+        const std::size_t first = 8 * group + 1;
+        balls[group] = {};
+        if (2 * cubes[first].half > mesh.step) {
+            return;
+        }
+        const std::size_t most_open = most_open_of(first, {});
+        if (most_open > 0) {
+            balls[group][0] = ball_over(most_open, first);
+            const std::size_t opposite = most_open_of(first, mesh.field[most_open].normal);
+            balls[group][1] = opposite > 0 ? ball_over(opposite, first) : EmptyBall{};
+        }
+    }
+
+    /// Of the eight leaves from `first` on that are open, and do not face as `unlike` does, the one
+    /// that is furthest from the surface. Zero if there is none.
+    [[nodiscard]] UNDINE_HD std::size_t most_open_of(std::size_t first,
+                                                     const Vec3<float>& unlike) const {
+        std::size_t best = 0;
+        double most = -0.5 * mesh.step;
+        for (std::size_t i = first; i < first + 8; ++i) {
+            const double room = open_side * mesh.field[i].distance;
+            if (room > most && dot(mesh.field[i].normal, unlike) <= 0) {
+                best = i;
+                most = room;
+            }
+        }
+        return best;
+    }
+
+    /// A ball of radius R that touches a flat wall holds the points that are over r² / 2R above it,
+    /// at a distance r from where it touches. So the largest that fits is the best.
+    [[nodiscard]] UNDINE_HD EmptyBall ball_over(std::size_t leaf, std::size_t first) const {
+        const DistanceNode& node = mesh.field[leaf];
+        const Vector middle = 0.5 * (cubes[first].centre + cubes[first + 7].centre);
+        const Vector normal = convert<double>(node.normal);
+        const Vector foot =
+            middle - (node.distance + dot(normal, middle - cubes[leaf].centre)) * normal;
+        EmptyBall ball;
+        for (const double height : {7.0, 2.5}) {
+            const Vec3<float> offset = convert<float>(foot + open_side * height * normal - middle);
+            const double radius =
+                length(mesh.tree.nearest(middle + convert<double>(offset), node.triangle).offset);
+            ball = {offset, static_cast<float>(radius - 1e-4)};
+            if (radius > height - 0.1) {
+                break;
+            }
+        }
+        return ball;
+    }
+};
+
 template <class Backend> class MeshField {
 public:
     void build(Backend& backend, StageName stage, const std::shared_ptr<const PlacedMesh>& placed) {
@@ -249,7 +310,7 @@ private:
         view_.field = field_.data();
         view_.children = children_.data();
         view_.step = spacing.step;
-        view_.inverse_step = 1 / spacing.step;
+        view_.nodes_per_cell = 1 / spacing.step;
         while (view_.shortcut_depth < view_.depth &&
                std::size_t{16} << 3 * view_.shortcut_depth < field_.size()) {
             ++view_.shortcut_depth;
@@ -258,6 +319,12 @@ private:
         backend.map(stage, shortcuts_.size(), FindShortcuts{view_, shortcuts_.data()});
         view_.shortcuts = shortcuts_.data();
         backend.map(stage, field_.size(), EstimateErrors{view_, field_.data(), cubes.data()});
+        if (spacing.open_side != 0) {
+            balls_.resize(field_.size() / 8);
+            backend.map(stage, balls_.size(),
+                        FindEmptyBalls{view_, cubes.data(), spacing.open_side, balls_.data()});
+            view_.balls = balls_.data();
+        }
     }
 
     std::shared_ptr<const PlacedMesh> source_;
@@ -269,6 +336,7 @@ private:
     Buffer<DistanceNode, Backend> field_;
     Buffer<std::uint32_t, Backend> children_;
     Buffer<Shortcut, Backend> shortcuts_;
+    Buffer<EmptyBalls, Backend> balls_;
     Buffer<std::uint32_t, Backend> splits_;
     Buffer<std::uint32_t, Backend> parents_;
 };

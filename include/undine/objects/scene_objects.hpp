@@ -60,6 +60,7 @@ AnimatedObjects animated_objects_of(const Scene& scene, const std::vector<Kind>&
                   label_of(list, animated.size(), object.name)};
         if constexpr (std::same_as<Kind, Collider>) {
             role.needs_volume = role.inverted = object.invert;
+            role.stops_particles = true;
             role.margin = object.margin / grid.cell_size;
             role.reads_values = object.friction_from_vertices;
             role.reads_uvs = object.friction_texture.has_value();

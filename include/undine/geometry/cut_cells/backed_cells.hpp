@@ -19,8 +19,8 @@ template <int N> struct FlagChangedRows {
 
     UNDINE_HD void operator()(std::size_t row) const {
         const WallSlot& slot = slots[row / (N * N)];
-        if (is_first ? slot.brick != 0
-                     : stale[row] != 0 || (slot.surveyed != 0 && (slot.surveyed & bricks_within<N>(2, row)) != 0)) {
+        if (stale[row] != 0 ||
+            (slot.surveyed != 0 && (slot.surveyed & bricks_within<N>(2, row)) != 0)) {
             unsure[row] = 1;
             // A slot that was surveyed has lost its backing, and all of its links are up to date.
             due[row] = !is_first && !slot.needs_survey;
@@ -94,12 +94,19 @@ template <class C> struct BackCell {
         }
         // A cell's capacity depends on its neighbours' reach, and that on their neighbours. Those
         // in a slot that was surveyed have yet to learn of this cell's backing.
-        if (changes ||
-            (backing != Backing::none && (slots[i / C::brick_cells].surveyed &
-                                          bricks_within<C::brick_size>(2, site.cell, site.cell)) != 0)) {
+        if (changes || (backing != Backing::none &&
+                        (slots[i / C::brick_cells].surveyed &
+                         bricks_within<C::brick_size>(2, site.cell, site.cell)) != 0)) {
             flag_rows_near(site, due);
         }
     }
+};
+
+struct AddFlags {
+    const std::uint8_t* more;
+    std::uint8_t* flags;
+
+    UNDINE_HD void operator()(std::size_t i) const { flags[i] |= more[i]; }
 };
 
 /// Owns a copy of the wall cells in which thin walls that are wet on one side are backed.
@@ -112,9 +119,11 @@ public:
     void clear() { is_in_use_ = false; }
 
     /// Takes over the changes that an update of the slots has made to the `two_sided` cells, which
-    /// are the cells as the colliders alone make them. `follow` must come before the next update.
+    /// are the cells as the colliders alone make them. If they were cleared, all rows must be
+    /// stale. `follow` must come before the next update.
     void update(BackendOf<C>& backend, const WallSlots<C>& slots, const SlotCells<C>& two_sided) {
         const bool is_first = !std::exchange(is_in_use_, true);
+        lacks_capacities_ = true;
         own_.fit(slots);
         marks_.resize_keeping(slots.cell_count());
         wet_.resize_keeping(slots.cell_count());
@@ -124,7 +133,7 @@ public:
                     FlagChangedRows<C::brick_size>{slots.data(), slots.stale_rows().data(),
                                                    is_first, unsure_.data(), due_.data()});
         for_flagged_rows<C>(
-            backend, is_first ? unsure_ : slots.stale_rows(),
+            backend, slots.stale_rows(),
             CopyTwoSided<C>{slots.data(), two_sided.cells.data(), is_first, own_.cells.data()});
         backend.map(stage, unsure_.size(),
                     FindMaskingRows<C::brick_size>{unsure_.data(), data(), own_.masks.data()});
@@ -150,12 +159,15 @@ public:
         WallView<C> backed = two_sided;
         backed.cells = data();
         const auto relink = [&]<class Step>(const Step& step) {
-            for_flagged_rows<C>(
-                backend, due_,
-                RelinkCell<C, Step>{step, backed, slots.data(), own_.cells.data(), false});
+            for_flagged_rows<C>(backend, due_,
+                                RelinkCell<C, Step>{step, backed, slots.data(), own_.cells.data()});
         };
         relink(BlockBackedLinks{two_sided.cells});
         relink(FindReach{});
+        // The two-sided cells come without capacities.
+        if (std::exchange(lacks_capacities_, false)) {
+            backend.map(stage, due_.size(), AddFlags{slots.stale_rows().data(), due_.data()});
+        }
         relink(MeasureCapacity{up});
         own_.find_masking(backend, slots, due_, bricks, nullptr);
         publish(due_);
@@ -167,6 +179,7 @@ private:
     static constexpr StageName stage = "walls";
 
     bool is_in_use_ = false;
+    bool lacks_capacities_ = false; ///< In the slots' stale rows.
     SlotCells<C> own_;
     Array<C, WetSides> holds_particle_;
     Array<C, std::uint8_t> marks_;

@@ -38,17 +38,26 @@ template <class C> struct MarkWetSides {
     Vec3<const RealOf<C>*> position;
     WetSides* wet;
 
+    /// The value of `wet[0]` in a cell that has only one side, where more particles add nothing.
+    static constexpr std::uint8_t settled = 2;
+
     template <class Particles> UNDINE_HD void operator()(const Particles& particles) const {
-        if (walls.brick_walls[particles.brick()].slot < 0) {
+        const int slot = walls.brick_walls[particles.brick()].slot;
+        if (slot < 0) {
             return;
         }
-        const auto points = unpack_vector(load_vector(particles, position));
+        const auto at = load_vector(particles, position);
+        const auto size = lanes<LaneOf<Particles>>(C::brick_size);
+        const auto places = unpack(floor(at[0]) + size * (floor(at[1]) + size * floor(at[2])));
+        const auto points = unpack_vector(at);
         for (int lane = 0; lane < particles.count(); ++lane) {
-            const Vector at = lane_of(points, lane);
-            if (const WallCell* wall = walls.find(particles.brick(), cell_of(at))) {
-                const int side = walls.side_at(*wall, particles.brick(), at);
-                atomic_store(&wet[wall - walls.cells][side], std::uint8_t{1});
+            const int i = slot * C::brick_cells + static_cast<int>(places[lane]);
+            if (atomic_load(wet[i].data()) == settled) {
+                continue;
             }
+            const WallCell& wall = walls.cells[i];
+            atomic_store(&wet[i][walls.side_at(wall, particles.brick(), lane_of(points, lane))],
+                         wall.is_two_sided() ? std::uint8_t{1} : settled);
         }
     }
 };
@@ -59,8 +68,7 @@ UNDINE_HD WetSides wet_around(const WallSite<C>& site, const WallCell& wall,
                               const std::uint8_t* marks) {
     Reach anchor_side = 0;
     Reach hidden_side = 0;
-    site.for_neighbours([&](int slot, const Int3& offset) {
-        const int index = site.index_at(offset);
+    site.for_neighbours([&](int slot, const Int3& /*offset*/, int index) {
         const Reach own = index >= 0 ? marks[index] : 0;
         anchor_side |= (own & WetMarks::anchor_side) << slot;
         hidden_side |= (own & WetMarks::hidden_side) / 2 << slot;
@@ -122,7 +130,7 @@ struct OneSide {
         return max(0.2 - wall.distance - dot(wall.normal, p - anchor), 0.0);
     }
 
-    [[nodiscard]] UNDINE_HD double volume_distance(const Vector& p) const {
+    [[nodiscard]] UNDINE_HD Nearby nearby(const Vector& p) const {
         const double lift = lift_of(p);
         const Vector lifted = p + lift * wall.normal;
         const Nearby found = solids.nearby(lifted);
@@ -132,12 +140,12 @@ struct OneSide {
         const bool is_over_face = found.distance > 0 && dot(found.normal, wall.normal) > 0.9 &&
                                   abs(found.distance - height) < 0.05;
         const bool is_hidden = !is_over_face && solids.separates(anchor, lifted);
-        return (is_hidden ? -1 : 1) * abs(found.distance) - lift;
+        return {(is_hidden ? -1 : 1) * abs(found.distance) - lift,
+                dot(found.normal, wall.normal) < 0 ? wall.normal : found.normal};
     }
 
-    [[nodiscard]] UNDINE_HD Vector normal_near(const Vector& p) const {
-        const Vector normal = solids.nearby(p + lift_of(p) * wall.normal).normal;
-        return dot(normal, wall.normal) < 0 ? wall.normal : normal;
+    [[nodiscard]] UNDINE_HD double volume_distance(const Vector& p) const {
+        return nearby(p).distance;
     }
 };
 
@@ -204,11 +212,12 @@ UNDINE_HD UNDINE_NOINLINE inline WallCell backed_cell(const Solids& all, const I
     }
     const Vector anchor = anchor_point(solids, cell, wall.anchor);
     const OneSide side{solids, anchor, wall.wall_at_anchor(solids, anchor)};
-    for (int axis = 0; axis < 3 && wall.reaches_behind(); ++axis) {
-        wall.open_share[axis] = open_share_of(side, cell, axis);
+    if (wall.reaches_behind()) {
+        wall.open_share = open_shares_of(side, cell);
     }
-    wall.distance = static_cast<float>(side.volume_distance(centre_of(cell)));
-    wall.facing = convert<float>(side.normal_near(centre_of(cell)));
+    const Nearby at_centre = side.nearby(centre_of(cell));
+    wall.distance = static_cast<float>(at_centre.distance);
+    wall.facing = convert<float>(at_centre.normal);
     return wall;
 }
 
@@ -216,7 +225,6 @@ UNDINE_HD UNDINE_NOINLINE inline WallCell backed_cell(const Solids& all, const I
 /// apertures from `two_sided`, which holds the cells without any backing.
 struct BlockBackedLinks {
     static constexpr auto band = static_cast<float>(wall_band);
-    static constexpr int depth = BlockLinks::depth;
 
     const WallCell* two_sided;
 
@@ -230,6 +238,7 @@ struct BlockBackedLinks {
                                           : BlockLinks::aperture_of(site, wall, axis);
             }
         }
+        wall.summarise();
         if (wall.is_backing()) {
             continue_surface(site, wall);
         }
@@ -246,8 +255,8 @@ struct BlockBackedLinks {
         Vector normal{};
         double distance = 0;
         int count = 0;
-        site.for_neighbours([&](int /*slot*/, const Int3& offset) {
-            const WallCell* other = site.at(offset);
+        site.for_neighbours([&](int /*slot*/, const Int3& offset, int index) {
+            const WallCell* other = index >= 0 ? site.walls.cells + index : nullptr;
             if (other != nullptr && other->is_backed() && other->anchored()) {
                 const Vector facing = convert<double>(other->facing);
                 normal = normal + facing;

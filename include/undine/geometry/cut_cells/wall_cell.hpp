@@ -39,6 +39,9 @@ enum class Backing : std::uint8_t {
 struct WallCell {
     static constexpr std::uint8_t no_anchor = 27;
     static constexpr std::uint8_t whole = 255;
+    static constexpr int anchored_bit = 3;
+    static constexpr int core_bit = 4;
+    static constexpr int split_bit = 5;
 
     // These members depend on the colliders alone.
     float clearance = 1e9F;          ///< `Solids::clearance` at the centre.
@@ -64,6 +67,8 @@ struct WallCell {
     /// collider separates. Neither side may use its values.
     bool core = false;
     bool sees_other_side = false; ///< A wall hides some of the 3³ cells about it, or parts of them.
+    /// The bits that `FindReach` needs of each neighbour: see `summarise`.
+    std::uint8_t summary = 7 | 1U << anchored_bit;
     Vec3<float> aperture{1, 1, 1};
     /// The neighbours that can be reached from the anchor's side (0) and from the hidden side (1).
     std::array<Reach, 2> reach{full_reach, full_reach};
@@ -84,6 +89,16 @@ struct WallCell {
     [[nodiscard]] UNDINE_HD bool reaches_behind() const { return backing > Backing::in_front; }
     /// Whether the cell's hidden part reaches different neighbours from its anchor.
     [[nodiscard]] UNDINE_HD bool is_two_sided() const { return split && reach[0] != reach[1]; }
+
+    /// Updates `summary`, whose lowest three bits say which low faces are not blocked.
+    UNDINE_HD void summarise() {
+        unsigned bits = (anchored() ? 1U << anchored_bit : 0) | (core ? 1U << core_bit : 0) |
+                        (split ? 1U << split_bit : 0);
+        for (int axis = 0; axis < 3; ++axis) {
+            bits |= aperture[axis] != blocked_face ? 1U << axis : 0;
+        }
+        summary = static_cast<std::uint8_t>(bits);
+    }
 
     /// The index of the shape that is nearest to a point in the cell.
     [[nodiscard]] UNDINE_HD int nearest_shape(const Solids& solids, const Vector& p) const {
@@ -200,33 +215,33 @@ UNDINE_HD inline double positive_share(double middle, const std::array<double, 4
     return share;
 }
 
-/// The cut-cell weight of Batty, Bertails and Bridson (2007). Between two walls the distance has a
-/// ridge, and a crack half a cell wide could pass between all five samples. So a face whose middle
-/// stands above its corners is measured in quarters.
+/// The distance whose positive part of a face is open. A face that lies in a collider's surface is
+/// closed, whichever way it rounds.
+template <class Geometry> UNDINE_HD double face_level(const Geometry& solids, const Vector& p) {
+    return solids.volume_distance(p) - 1e-5;
+}
+
+/// The cut-cell weight of Batty, Bertails and Bridson (2007), given `face_level` at the face's
+/// corners. Between two walls the distance has a ridge, and a crack half a cell wide could pass
+/// between the samples. So a face whose middle stands above its corners is measured in quarters.
 template <class Geometry>
-UNDINE_HD float open_share_of(const Geometry& solids, const Int3& cell, int axis) {
+UNDINE_HD float open_share_of(const Geometry& solids, const Int3& cell, int axis,
+                              const std::array<double, 4>& corners) {
     constexpr double least_ridge = 0.15;
-    // A face that lies in a collider's surface is closed, whichever way it rounds.
-    const auto level = [&](const Vector& p) { return solids.volume_distance(p) - 1e-5; };
     const auto point = [&](int corner, double spread) {
         return face_corner(cell, axis, corner % 4, spread);
     };
-    const double middle = level(point(0, 0));
-    std::array<double, 4> corners{};
-    double ridge = middle;
-    for (int c = 0; c < 4; ++c) {
-        corners[c] = level(point(c, 0.5));
-        ridge -= corners[c] / 4;
-    }
+    const double middle = face_level(solids, point(0, 0));
+    const double ridge = middle - (corners[0] + corners[1] + corners[2] + corners[3]) / 4;
     double share = positive_share(middle, corners);
     if (ridge > least_ridge && share < 1 && middle > -0.5) {
         std::array<double, 4> edges{};
         for (int c = 0; c < 4; ++c) {
-            edges[c] = level(0.5 * (point(c, 0.5) + point(c + 1, 0.5)));
+            edges[c] = face_level(solids, 0.5 * (point(c, 0.5) + point(c + 1, 0.5)));
         }
         share = 0;
         for (int c = 0; c < 4; ++c) {
-            share += positive_share(level(point(c, 0.25)),
+            share += positive_share(face_level(solids, point(c, 0.25)),
                                     {corners[c], edges[c], middle, edges[(c + 3) % 4]}) /
                      4;
         }
@@ -235,10 +250,38 @@ UNDINE_HD float open_share_of(const Geometry& solids, const Int3& cell, int axis
     return static_cast<float>(share > 1 - 1e-3 ? 1 : share * (share > sliver ? 1 : 0));
 }
 
-/// Measures the open volume of each octant from 4³ samples. Each sample stands for a small cube,
-/// which a nearby surface divides between its two sides.
 template <class Geometry>
-UNDINE_HD void measure_octants(const Geometry& solids, const Int3& cell, WallCell& wall) {
+UNDINE_HD float open_share_of(const Geometry& solids, const Int3& cell, int axis) {
+    std::array<double, 4> corners{};
+    for (int c = 0; c < 4; ++c) {
+        corners[c] = face_level(solids, face_corner(cell, axis, c, 0.5));
+    }
+    return open_share_of(solids, cell, axis, corners);
+}
+
+/// The open shares of a cell's three low faces, which have seven corners between them.
+template <class Geometry>
+UNDINE_HD Vec3<float> open_shares_of(const Geometry& solids, const Int3& cell) {
+    std::array<double, 7> levels{};
+    for (int corner = 0; corner < 7; ++corner) {
+        levels[corner] = face_level(solids, convert<double>(cell + cube_coordinates(corner, 2)));
+    }
+    Vec3<float> shares{};
+    for (int axis = 0; axis < 3; ++axis) {
+        const int first = 1 << (axis + 1) % 3;
+        const int second = 1 << (axis + 2) % 3;
+        shares[axis] = open_share_of(
+            solids, cell, axis, {levels[0], levels[second], levels[first + second], levels[first]});
+    }
+    return shares;
+}
+
+/// Measures the open volume of each octant from 4³ samples. Each sample stands for a small cube,
+/// which a nearby surface divides between its two sides. Their errors average out, so their
+/// distances are taken from `rough`.
+template <class Geometry>
+UNDINE_HD void measure_octants(const Geometry& solids, const Geometry& rough, const Int3& cell,
+                               WallCell& wall) {
     constexpr double spacing = 0.25;
     const Vector anchor = anchor_point(solids, cell, wall.anchor);
     const bool has_sheet = solids.has_sheet_near(centre_of(cell));
@@ -262,13 +305,13 @@ UNDINE_HD void measure_octants(const Geometry& solids, const Int3& cell, WallCel
             const Int3 step = 2 * cube_coordinates(octant, 2) + cube_coordinates(point, 2);
             const Vector at =
                 solids.within_walls(convert<double>(cell) + spacing * centre_of(step), contact_gap);
-            const double to_volume = solids.volume_distance(at);
+            const double to_volume = rough.volume_distance(at);
             const double share = clamp(0.5 + to_volume / spacing, 0.0, 1.0);
             if (to_volume <= 0 || !wall.anchored()) {
                 rim += share;
                 continue;
             }
-            const double to_any = has_sheet ? solids.distance(at) : to_volume;
+            const double to_any = has_sheet ? rough.distance(at) : to_volume;
             const double on_its_side = to_any < to_volume ? min(0.5 + to_any / spacing, 1.0) : 1;
             const int side = solids.separates(anchor, at) ? 1 : 0;
             open[side] += share * on_its_side;
@@ -291,14 +334,12 @@ UNDINE_HD void measure_octants(const Geometry& solids, const Int3& cell, WallCel
 }
 
 template <class Geometry>
-UNDINE_HD UNDINE_NOINLINE UNDINE_FLATTEN void survey_cut_cell(const Geometry& solids,
-                                                              const Int3& cell, WallCell& wall) {
+UNDINE_HD UNDINE_NOINLINE UNDINE_FLATTEN void
+survey_cut_cell(const Geometry& solids, const Geometry& rough, const Int3& cell, WallCell& wall) {
     wall.split = false;
     wall.anchor = choose_anchor(solids, cell);
-    for (int axis = 0; axis < 3; ++axis) {
-        wall.open_share[axis] = open_share_of(solids, cell, axis);
-    }
-    measure_octants(solids, cell, wall);
+    wall.open_share = open_shares_of(solids, cell);
+    measure_octants(solids, rough, cell, wall);
 }
 
 /// Surveys a cell that a surface may cut. Colliders that are flat across the cell to within
@@ -307,7 +348,7 @@ UNDINE_HD inline void survey_surface(const Solids& solids, const Int3& cell, dou
                                      WallCell& wall) {
     Slab slab{solids};
     if (flatness > 0 && slab.fit(centre_of(cell), flatness)) {
-        survey_cut_cell(slab, cell, wall);
+        survey_cut_cell(slab, slab, cell, wall);
         const Vector anchor = anchor_point(solids, cell, wall.anchor);
         Solids exact = solids;
         exact.slack = 0;
@@ -315,7 +356,9 @@ UNDINE_HD inline void survey_surface(const Solids& solids, const Int3& cell, dou
                        exact.distance(anchor) > least_gap;
     }
     if (!wall.is_flat) {
-        survey_cut_cell(solids, cell, wall);
+        Solids rough = solids;
+        rough.slack = flatness;
+        survey_cut_cell(solids, rough, cell, wall);
     }
 }
 
@@ -342,6 +385,7 @@ UNDINE_HD inline WallCell survey_cell(const Solids& all, const Int3& cell, doubl
         wall.anchor = WallCell::no_anchor;
         wall.open_share = {};
         wall.octants = {};
+        wall.summarise();
     } else if (wall.clearance < half_diagonal) {
         survey_surface(solids, cell, flatness, wall);
     }

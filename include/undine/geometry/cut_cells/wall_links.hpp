@@ -37,12 +37,34 @@ template <class C> struct WallSite {
         const int index = index_at(offset);
         return index >= 0 ? walls.cells + index : nullptr;
     }
-    /// Calls `visit(slot, offset)` for each of the 3³ cells about this one.
-    template <class Visit> UNDINE_INLINE static void for_neighbours(const Visit& visit) {
-        for (int z = -1; z < 2; ++z) {
+    /// The results of `index_at` for the 3³ cells about this one, in the order of `around_slot`.
+    [[nodiscard]] UNDINE_INLINE std::array<int, 27> neighbours() const {
+        std::array<int, 27> indices; // NOLINT(cppcoreguidelines-pro-type-member-init)
+        UNDINE_UNROLL
+        for (int row = 0; row < 9; ++row) {
+            // A brick without a slot gives a negative index in the next cell too.
+            const int middle = index_at({0, row % 3 - 1, row / 3 - 1});
+            for (int x = 0; x < 3; ++x) {
+                indices[3 * row + x] = middle + x - 1;
+            }
+        }
+        if (cell[0] == 0 || cell[0] == C::brick_size - 1) {
+            const int x = cell[0] == 0 ? -1 : 1;
+            UNDINE_UNROLL
+            for (int row = 0; row < 9; ++row) {
+                indices[3 * row + x + 1] = index_at({x, row % 3 - 1, row / 3 - 1});
+            }
+        }
+        return indices;
+    }
+    /// Calls `visit(slot, offset, index)` for each of the 3³ cells about this one.
+    template <class Visit> UNDINE_INLINE void for_neighbours(const Visit& visit) const {
+        const std::array<int, 27> indices = neighbours();
+        UNDINE_UNROLL
+        for (int z = 0; z < 3; ++z) {
             UNDINE_UNROLL
             for (int k = 0; k < 9; ++k) {
-                visit(9 * (z + 1) + k, Int3{k % 3 - 1, k / 3 - 1, z});
+                visit(9 * z + k, Int3{k % 3 - 1, k / 3 - 1, z - 1}, indices[9 * z + k]);
             }
         }
     }
@@ -81,6 +103,7 @@ struct BlockLinks {
         for (int axis = 0; axis < 3; ++axis) {
             wall.aperture[axis] = aperture_of(site, wall, axis);
         }
+        wall.summarise();
     }
 
     template <class C>
@@ -165,24 +188,30 @@ struct FindReach {
         if (wall.clearance < -band) {
             return;
         }
-        Reach open = 0;
-        Reach shared = 0; // Solid cells that only ever hold one side's values.
-        Vec3<Reach> joined_below{};
-        bool any_split = false;
-        site.for_neighbours([&](int slot, const Int3& offset) {
-            const WallCell* other = site.at(offset);
-            const Reach bit = Reach{1} << slot;
-            if (other == nullptr || !other->anchored()) {
-                shared |= other != nullptr && other->core ? 0 : bit;
-                return;
-            }
-            open |= bit;
-            any_split = any_split || other->split;
-            for (int axis = 0; axis < 3; ++axis) {
-                joined_below[axis] |=
-                    offset[axis] >= 0 && other->aperture[axis] != blocked_face ? bit : 0;
-            }
+        // Multiplying by `copies` and masking moves bit k of a summary to bit 9 k. One word then
+        // holds all six bits of the nine cells in a layer.
+        constexpr std::uint64_t copies = 0x0101010101010101;
+        constexpr std::uint64_t every_ninth = 0x8040201008040201;
+        std::array<std::uint64_t, 3> layers{};
+        site.for_neighbours([&](int slot, const Int3& /*offset*/, int index) {
+            const std::uint64_t summary = index >= 0 ? site.walls.cells[index].summary : 0;
+            layers[slot / 9] |= (summary * copies & every_ninth) << slot % 9;
         });
+        const auto cells_with = [&](int bit) {
+            const auto layer = [&](int z) {
+                return static_cast<Reach>(layers[z] >> 9 * bit & 511);
+            };
+            return layer(0) | layer(1) << 9 | layer(2) << 18;
+        };
+        const Reach open = cells_with(WallCell::anchored_bit);
+        // Solid cells that only ever hold one side's values.
+        const Reach shared = full_reach & ~open & ~cells_with(WallCell::core_bit);
+        // The cells that have a lower neighbour among the 3³, along each axis.
+        constexpr Vec3<Reach> not_lowest{0666666666, 0770770770, 0777777000};
+        Vec3<Reach> joined_below{};
+        for (int axis = 0; axis < 3; ++axis) {
+            joined_below[axis] = open & not_lowest[axis] & cells_with(axis);
+        }
         Reach flooded = wall.anchored() ? Reach{1} << around_slot({}) : open;
         for (Reach before = 0; before != flooded;) {
             before = flooded;
@@ -193,7 +222,8 @@ struct FindReach {
             }
         }
         wall.reach = {flooded | shared, (flooded == open ? open : open & ~flooded) | shared};
-        wall.sees_other_side = any_split || wall.reach[0] != full_reach;
+        wall.sees_other_side =
+            (cells_with(WallCell::split_bit) & open) != 0 || wall.reach[0] != full_reach;
     }
 };
 
@@ -223,12 +253,6 @@ struct Moments {
         first += weight * mean;
         second += weight * (variance + mean * mean);
     }
-    /// Adds another distribution, times `weight` and raised by `height`.
-    UNDINE_HD void add(const Moments& other, double weight, double height) {
-        total += weight * other.total;
-        first += weight * (other.first + height * other.total);
-        second += weight * (other.second + height * (2 * other.first + height * other.total));
-    }
     [[nodiscard]] UNDINE_HD double mean() const { return first / max(total, 1e-9); }
     [[nodiscard]] UNDINE_HD double variance() const {
         return max(second / max(total, 1e-9) - mean() * mean(), 0.0);
@@ -240,6 +264,9 @@ struct MeasureCapacity {
     static constexpr float band = kernel_reach;
     static constexpr int depth = 4;
 
+    using Shares = std::array<std::array<float, 16>, 4>;
+    using Weights = Vec3<std::array<float, 4>>; ///< The kernel's, of four half cells on each axis.
+
     Vector up;
 
     template <class C> UNDINE_HD void operator()(const WallSite<C>& site, WallCell& wall) const {
@@ -250,63 +277,106 @@ struct MeasureCapacity {
         }
         // The dry space behind a backed wall is no room for the liquid in front of it.
         const bool is_backing = wall.is_backing();
-        // How much of each octant of the 3³ cells counts here, out of `WallCell::whole`.
-        std::array<std::array<std::uint16_t, 8>, 27> shares{};
-        site.for_neighbours([&](int slot, const Int3& offset) {
-            const WallCell* other = site.at(offset);
-            if (other == nullptr) {
-                for (std::uint16_t& share : shares[slot]) {
-                    share = WallCell::whole;
-                }
-            } else if (!is_backing || other->is_backed()) {
-                const auto reaches = [&](int side) {
-                    return static_cast<std::uint16_t>(other->reach[side] >> (26 - slot) & 1U);
-                };
-                const std::array<std::uint16_t, 2> counts{reaches(0), reaches(1)};
-                for (int octant = 0; octant < 8; ++octant) {
-                    shares[slot][octant] =
-                        static_cast<std::uint16_t>(counts[0] * other->octants[0][octant] +
-                                                   counts[1] * other->octants[1][octant]);
+        // How much of each of the 4³ half cells under the kernel counts here, out of
+        // `WallCell::whole`. It is indexed by x, and then by y + 4 z.
+        Shares shares; // NOLINT(cppcoreguidelines-pro-type-member-init)
+        site.for_neighbours([&](int slot, const Int3& offset, int index) {
+            const WallCell& other = site.walls.cells[max(index, 0)];
+            const int counts = index >= 0 && (!is_backing || other.is_backed()) ? 1 : 0;
+            const int anchor_side = counts & static_cast<int>(other.reach[0] >> (26 - slot));
+            const int hidden_side = counts & static_cast<int>(other.reach[1] >> (26 - slot));
+            UNDINE_UNROLL
+            for (int octant = 0; octant < 8; ++octant) {
+                const Int3 half = 2 * offset + cube_coordinates(octant, 2) + Int3{1, 1, 1};
+                if (min(half[0], min(half[1], half[2])) >= 0 &&
+                    max(half[0], max(half[1], half[2])) < 4) {
+                    shares[half[0]][half[1] + 4 * half[2]] = static_cast<float>(
+                        (index < 0 ? WallCell::whole : 0) + anchor_side * other.octants[0][octant] +
+                        hidden_side * other.octants[1][octant]);
                 }
             }
         });
-        Vec3<std::array<Real, 4>> weights{};
-        for (int i = 0; i < 12; ++i) {
-            weights[i / 4][i % 4] =
-                half_cell_weight(static_cast<Real>(site.cell[i / 4]), i % 4, i / 4,
-                                 site.walls.brick_walls[site.brick].limits);
-        }
-        // The moments of a row of half cells along x, about the height of the row's middle.
-        constexpr double half_cell_variance = 1.0 / 48;
-        const auto row_of = [&](const auto& share) {
-            Moments row;
-            UNDINE_UNROLL
-            for (int x = 0; x < 4; ++x) {
-                row.add(share(x) * weights[0][x], up[0] * (0.5 * x - 0.75), half_cell_variance);
+        Weights weights{};
+        for (int axis = 0; axis < 3; ++axis) {
+            for (int half = 0; half < 4; ++half) {
+                weights[axis][half] = static_cast<float>(
+                    half_cell_weight(static_cast<Real>(site.cell[axis]), half, axis,
+                                     site.walls.brick_walls[site.brick].limits));
             }
-            return row;
-        };
-        const Moments whole_row = row_of([](int) { return 1.0; });
-        Moments all;
-        Moments reachable;
-        UNDINE_UNROLL
-        for (int row = 0; row < 16; ++row) {
-            const int y = row % 4 + 1;
-            const int z = row / 4 + 1;
-            const double weight = weights[1][y - 1] * weights[2][z - 1];
-            const double height = up[1] * (0.5 * y - 1.25) + up[2] * (0.5 * z - 1.25);
-            all.add(whole_row, weight, height);
-            reachable.add(row_of([&](int x) {
-                              return shares[cube_index({(x + 1) / 2, y / 2, z / 2}, 3)]
-                                           [cube_index({(x + 1) % 2, y % 2, z % 2}, 2)] *
-                                     (1.0 / WallCell::whole);
-                          }),
-                          weight, height);
         }
-        wall.capacity_share = static_cast<float>(reachable.total / max(all.total, 1e-9));
+        const Moments reachable = moments_of(weights, shares);
+        const Moments all = moments_of(weights);
+        // Rounding must not make a cell that is wholly open seem to be beside a wall.
+        const double share = reachable.total / max(all.total, 1e-9);
+        wall.capacity_share = static_cast<float>(share > 1 - 2e-6 ? 1 : share);
         wall.rise = static_cast<float>(reachable.mean() - all.mean());
         wall.spread = static_cast<float>(sqrt(reachable.variance() / max(all.variance(), 1e-9)));
     }
+
+    /// The moments of the half cells' heights, if they are all open.
+    [[nodiscard]] UNDINE_INLINE Moments moments_of(const Weights& weights) const {
+        double total = 1;
+        double mean = 0;
+        double variance = half_cell_variance;
+        for (int axis = 0; axis < 3; ++axis) {
+            Moments own;
+            for (int half = 0; half < 4; ++half) {
+                own.add(weights[axis][half], height_of(axis, half));
+            }
+            total *= own.total;
+            mean += own.mean();
+            variance += own.variance();
+        }
+        Moments all;
+        all.add(total, mean, variance);
+        return all;
+    }
+
+    /// The same if each is open by its share. The loops are arranged to be vectorised.
+    [[nodiscard]] UNDINE_INLINE Moments moments_of(const Weights& weights,
+                                                   const Shares& shares) const {
+        // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init)
+        std::array<float, 16> row_weight;
+        std::array<float, 16> row_height;
+        std::array<std::array<float, 16>, 3> sums;
+        // NOLINTEND(cppcoreguidelines-pro-type-member-init)
+        UNDINE_UNROLL
+        for (int row = 0; row < 16; ++row) {
+            row_weight[row] = weights[1][row % 4] * weights[2][row / 4] * (1.0F / WallCell::whole);
+            row_height[row] = height_of(1, row % 4) + height_of(2, row / 4);
+        }
+        const std::array<float, 4> along_row{height_of(0, 0), height_of(0, 1), height_of(0, 2),
+                                             height_of(0, 3)};
+        UNDINE_KEEP_ROLLED
+        for (int row = 0; row < 16; ++row) {
+            Vec3<float> own{};
+            UNDINE_UNROLL
+            for (int x = 0; x < 4; ++x) {
+                const float weight = row_weight[row] * weights[0][x] * shares[x][row];
+                const float height = row_height[row] + along_row[x];
+                own = own + Vec3<float>{weight, weight * height, weight * height * height};
+            }
+            sums[0][row] = own[0];
+            sums[1][row] = own[1];
+            sums[2][row] = own[2];
+        }
+        const auto total_of = [](const std::array<float, 16>& terms) {
+            std::array<float, 4> columns{};
+            for (int k = 0; k < 4; ++k) {
+                columns[k] = (terms[k] + terms[k + 4]) + (terms[k + 8] + terms[k + 12]);
+            }
+            return (columns[0] + columns[1]) + (columns[2] + columns[3]);
+        };
+        const double total = total_of(sums[0]);
+        return {total, total_of(sums[1]), total_of(sums[2]) + half_cell_variance * total};
+    }
+
+    /// The height over the cell's centre that a half cell's place along one axis gives it.
+    [[nodiscard]] UNDINE_INLINE float height_of(int axis, int half) const {
+        return static_cast<float>(up[axis]) * (0.5F * static_cast<float>(half) - 0.75F);
+    }
+
+    static constexpr double half_cell_variance = 1.0 / 48;
 };
 
 } // namespace undine::detail

@@ -92,20 +92,22 @@ void for_flagged_rows(BackendOf<C>& backend, const RowFlags<C>& rows, const Kern
     backend.map("walls", rows.size() * C::brick_size / Launch::cells, Launch{rows.data(), kernel});
 }
 
-/// Applies one `Step` of wall_links.hpp to a cell. If `only_stale`, it skips a cell that no change
-/// of the slots can have reached.
+/// Applies one `Step` of wall_links.hpp to a cell.
 template <class C, class Step> struct RelinkCell {
     Step step;
     WallView<C> walls;
     const WallSlot* slots;
     WallCell* cells;
-    bool only_stale;
+    /// Only cells this near to a change of the slots are visited, or all of them if it is 0.
+    int depth = 0;
 
     UNDINE_HD UNDINE_FLATTEN void operator()(std::size_t i) const {
+        if (cells[i].clearance >= Step::band) {
+            return;
+        }
         const WallSite<C> site = site_of(walls, slots, i);
-        if ((!only_stale || (slots[i / C::brick_cells].changed &
-                             bricks_within<C::brick_size>(Step::depth, site.cell, site.cell)) != 0) &&
-            cells[i].clearance < Step::band) {
+        if (depth == 0 || (slots[i / C::brick_cells].changed &
+                           bricks_within<C::brick_size>(depth, site.cell, site.cell)) != 0) {
             step(site, cells[i]);
         }
     }
@@ -197,10 +199,12 @@ template <class C> struct UpdateSlots {
 /// Flags the rows whose links a change of the slots may have reached.
 template <int N> struct FlagStaleRows {
     const WallSlot* slots;
+    bool flags_all;
     std::uint8_t* stale;
 
     UNDINE_HD void operator()(std::size_t row) const {
-        const Reach changed = slots[row / (N * N)].changed;
+        const WallSlot& slot = slots[row / (N * N)];
+        const Reach changed = flags_all && slot.brick != 0 ? full_reach : slot.changed;
         stale[row] = changed != 0 && (changed & bricks_within<N>(MeasureCapacity::depth, row)) != 0;
     }
 };
@@ -230,7 +234,7 @@ public:
                                    slots_.data()});
         stale_.resize(row_count());
         backend.map(stage, stale_.size(),
-                    FlagStaleRows<C::brick_size>{slots_.data(), stale_.data()});
+                    FlagStaleRows<C::brick_size>{slots_.data(), false, stale_.data()});
     }
 
     [[nodiscard]] const WallSlot* data() const { return slots_.data(); }
@@ -238,6 +242,11 @@ public:
     [[nodiscard]] std::size_t count() const { return slots_.size(); }
     [[nodiscard]] std::size_t row_count() const { return cell_count() / C::brick_size; }
     [[nodiscard]] std::size_t cell_count() const { return count() * C::brick_cells; }
+    /// Makes every row of every brick stale.
+    void invalidate(BackendOf<C>& backend) {
+        backend.map(stage, stale_.size(),
+                    FlagStaleRows<C::brick_size>{slots_.data(), true, stale_.data()});
+    }
     /// The rows that the last update may have changed.
     [[nodiscard]] const RowFlags<C>& stale_rows() const { return stale_; }
 

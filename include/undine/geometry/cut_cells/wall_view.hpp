@@ -210,16 +210,34 @@ private:
         return reach;
     }
 
-    /// Whether the empty balls about the two ends of a path cover it. `travel` is its length, plus
-    /// the gap that particles keep.
-    [[nodiscard]] UNDINE_HD bool is_clear(const Vector& from, const Vector& to,
-                                          double travel) const {
-        const double before = solids.clearance(from);
-        if (before >= travel || before <= 0) {
-            return before > 0;
+    /// For each lane, a positive number if its path may reach a collider: 1, or 2 if a moving one
+    /// may come near it.
+    template <class Lane>
+    [[nodiscard]] UNDINE_HD Lane risk_of(const Contacts& contacts, const BrickWalls<Real>& walls,
+                                         const Vec3<Lane>& from, const Vec3<Lane>& to,
+                                         const Lane& travel) const {
+        const Lane zero = lanes<Lane>(0);
+        const Lane calm_below = lanes<Lane>(
+            contacts.movers == nullptr ? 1e30 : (walls.near_moving_collider ? 0 : wall_band));
+        const auto is_calm = travel < calm_below;
+        // Unless a collider can come within the path's reach, it is the path alone that counts.
+        Lane needed = travel - select(is_calm, lanes<Lane>(contacts.most_travel), zero);
+        Lane room(walls.clearance);
+        if (walls.slot >= 0) {
+            const Vec3<Lane> cell{floor(from[0]), floor(from[1]), floor(from[2])};
+            const Lane size = lanes<Lane>(C::brick_size);
+            const auto places = unpack(cell[0] + size * (cell[1] + size * cell[2]));
+            const WallCell* own = cells + std::ptrdiff_t{walls.slot} * C::brick_cells;
+            room = lanes_from<Lane>([&](int lane) {
+                return static_cast<Real>(own[static_cast<int>(places[lane])].clearance);
+            });
+            const Lane half = lanes<Lane>(0.5);
+            const Vec3<Lane> centre = cell + Vec3<Lane>{half, half, half};
+            const Lane start = length(from - centre);
+            needed = select(is_calm, max(start, length(to - centre) + lanes<Lane>(contact_gap)),
+                            start + needed);
         }
-        const double after = solids.clearance(to);
-        return after > contact_gap && before + after >= travel;
+        return select(needed < room, zero, select(is_calm, lanes<Lane>(1), lanes<Lane>(2)));
     }
 
     /// Sweeps against the colliders, one lane at a time, the particles whose `travel` could reach
@@ -228,34 +246,24 @@ private:
     UNDINE_HD UNDINE_NOINLINE Move<Lane> slide_lanes(const Contacts& contacts, int brick, int count,
                                                      Vec3<Lane> from, Lane travel, Move<Lane> move,
                                                      ContactTally* tally) const {
-        const BrickWalls<Real>& walls = brick_walls[brick];
+        const Lane risk = risk_of(contacts, brick_walls[brick], from, move.to, travel);
+        if (!any(risk > lanes<Lane>(0))) {
+            return move;
+        }
         const Vector first = convert<double>(bricks.first_cell(brick));
+        const auto risks = unpack(risk);
         const auto starts = unpack_vector(from);
-        const auto travels = unpack(travel);
         auto ends = unpack_vector(move.to);
         auto velocities = unpack_vector(move.velocity);
         ContactTally own;
         for (int lane = 0; lane < count; ++lane) {
-            const Vector start = lane_of(starts, lane);
-            const Vector end = lane_of(ends, lane);
-            const Vector goal = first + end;
-            // Unless a collider can come within the path's reach, it is the path alone that counts.
-            const bool is_calm = contacts.movers == nullptr ||
-                                 (!walls.near_moving_collider && travels[lane] < wall_band);
-            const double reach = travels[lane] - (is_calm ? contacts.most_travel : 0);
-            double room = walls.clearance;
-            if (walls.slot >= 0) {
-                const Int3 cell = convert<int>(start);
-                const double radius = cells[std::ptrdiff_t{walls.slot} * C::brick_cells +
-                                            cube_index(cell, C::brick_size)]
-                                          .clearance;
-                room = radius - length(start - centre_of(cell));
-                if (is_calm && room > 0 && length(end - centre_of(cell)) < radius - contact_gap) {
-                    continue;
-                }
+            if (risks[lane] == 0) {
+                continue;
             }
-            if (reach > room && !(is_calm && is_clear(first + start, goal, reach))) {
-                const Slide slide = contacts.move(first + start, {goal, lane_of(velocities, lane)});
+            const Vector start = first + lane_of(starts, lane);
+            const Vector goal = first + lane_of(ends, lane);
+            if (!contacts.is_free(start, goal, risks[lane] == 1)) {
+                const Slide slide = contacts.move(start, {goal, lane_of(velocities, lane)});
                 own.touching += length(slide.position - goal) > 1e-6 ? 1 : 0;
                 own.trapped += slide.trapped ? 1 : 0;
                 for (int axis = 0; axis < 3; ++axis) {

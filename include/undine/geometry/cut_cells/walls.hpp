@@ -172,7 +172,7 @@ public:
     [[nodiscard]] WallView<C> view() const {
         return view_of(has_thin_wall() ? backed_.data() : two_sided_.cells.data());
     }
-    /// The view's cells without any backing, or null if they have none anyway.
+    /// The view's cells without any backing or capacity, or null if they have no backing anyway.
     [[nodiscard]] const WallCell* two_sided_cells() const {
         return has_thin_wall() ? two_sided_.cells.data() : nullptr;
     }
@@ -204,7 +204,7 @@ private:
         const auto relink = [&]<class Step>(const Step& step) {
             for_flagged_rows<C>(
                 backend, stale,
-                RelinkCell<C, Step>{step, view_of(cells), slots_.data(), cells, true});
+                RelinkCell<C, Step>{step, view_of(cells), slots_.data(), cells, Step::depth});
         };
         for_flagged_rows<C>(
             backend, stale,
@@ -212,11 +212,21 @@ private:
         relink(FindCores{});
         relink(BlockLinks{});
         relink(FindReach{});
-        relink(MeasureCapacity{up_});
         const int any_masking = backend.template total_of<int>([&](int* any) {
             two_sided_.find_masking(backend, slots_, stale, brick_walls_.data(), any);
         });
-        any_masking != 0 ? backed_.update(backend, slots_, two_sided_) : backed_.clear();
+        // Capacities are measured only in the cells that `view` shows.
+        if (has_thin_wall() != (any_masking != 0)) {
+            slots_.invalidate(backend);
+        }
+        if (any_masking != 0) {
+            backed_.update(backend, slots_, two_sided_);
+        } else {
+            backed_.clear();
+            for_flagged_rows<C>(
+                backend, stale,
+                RelinkCell<C, MeasureCapacity>{{up_}, view(), slots_.data(), cells});
+        }
     }
 
     Vector up_;

@@ -9,6 +9,9 @@
 // second surface too, and takes the larger or the smaller of the two. The estimate is used where it
 // fits or the surface is far. Elsewhere the node only seeds an exact search of the triangles, so no
 // wall is too thin to be found.
+//
+// Each group of eight smallest leaves also has large, empty balls that touch the surface there.
+// They settle most paths that run along a wall, which the balls about the paths' ends cannot.
 #pragma once
 
 #include <undine/geometry/mesh/triangle_tree.hpp>
@@ -20,6 +23,9 @@ struct Nearby {
     double distance = far_away; ///< Negative in a solid.
     Vector normal{};            ///< A unit vector that points away from the solid.
 };
+
+/// With this much slack, in cells, the planes of a small leaf will do even at an edge or a corner.
+inline constexpr double rough_slack = 0.25;
 
 /// The plane of a second surface near a leaf, about the leaf's centre.
 struct Crease {
@@ -73,6 +79,14 @@ struct Shortcut {
     std::uint32_t level : 6;
 };
 
+/// A ball that no triangle enters.
+struct EmptyBall {
+    Vec3<float> offset{}; ///< From the centre of the group of leaves that it belongs to.
+    float radius = 0;
+};
+/// One ball for each side of a thin wall. An unused one has no radius.
+using EmptyBalls = std::array<EmptyBall, 2>;
+
 /// The texture coordinates at each corner of a triangle.
 using CornerUvs = std::array<std::array<float, 2>, 3>;
 
@@ -91,8 +105,10 @@ struct MeshView {
     /// there.
     const Shortcut* shortcuts = nullptr;
     int shortcut_depth = 0;
-    double step = 1; ///< The size of the smallest nodes.
-    double inverse_step = 1;
+    double nodes_per_cell = 1; ///< One over `step`.
+    double step = 1;           ///< The size of the smallest nodes.
+    /// For each group of eight children, in their order. May be null.
+    const EmptyBalls* balls = nullptr;
 
     enum class Crossing : std::uint8_t { no, unsure, yes };
 
@@ -158,7 +174,7 @@ struct MeshView {
             return {};
         }
         const Vector corner = root.centre - Vector{root.half, root.half, root.half};
-        const Int3 at = convert<int>(inverse_step * (p - corner));
+        const Int3 at = convert<int>(nodes_per_cell * (p - corner));
         const int skipped = depth - shortcut_depth;
         const Shortcut found =
             descend(shortcuts[cube_index({at[0] >> skipped, at[1] >> skipped, at[2] >> skipped},
@@ -194,8 +210,9 @@ struct MeshView {
         }
         const auto [plane, normal] = leaf.estimate_at(p);
         const double side = closed || plane >= 0 ? 1 : -1;
-        const double error = leaf.node->error;
-        if (error < slack || abs(side * plane - level) > leaf.node->tolerance() + 0.01 ||
+        const bool is_fine =
+            leaf.node->error < slack || (slack >= rough_slack && leaf.cube.half <= 0.5);
+        if (is_fine || abs(side * plane - level) > leaf.node->tolerance() + 0.01 ||
             leaf.bound_at(p) > abs(level) + 1) {
             return {side * plane, side * normal};
         }
@@ -219,6 +236,16 @@ struct MeshView {
         return leaf.cube.half > 2 && inner > 0 ? max(inner, distance_to_bounds(p)) : inner;
     }
 
+    /// Whether a segment surely stays more than `gap` from every triangle. It may fail to see that.
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE bool is_clear(const Vector& from, const Vector& to,
+                                                          double gap) const {
+        const Vector middle = 0.5 * (from + to);
+        const Leaf leaf = leaf_at(middle);
+        return leaf.node == nullptr ? distance_to_bounds(middle) > length(to - middle) + gap
+                                    : is_in_ball(leaf, from, to, gap) ||
+                                          leaf.bound_at(middle) > length(to - middle) + gap;
+    }
+
     /// Returns, as `distance`, the share of the segment before it first meets a triangle, and that
     /// triangle's normal, which is not normalized.
     [[nodiscard]] UNDINE_HD UNDINE_NOINLINE UNDINE_FLATTEN Nearby
@@ -239,7 +266,11 @@ struct MeshView {
     /// Whether a segment meets a triangle. It is quicker than `first_crossing`.
     [[nodiscard]] UNDINE_HD UNDINE_NOINLINE bool is_crossed(const Vector& from,
                                                             const Vector& to) const {
-        const Crossing likely = likely_crossing(from, to, leaf_at(0.5 * (from + to)));
+        const Leaf leaf = leaf_at(0.5 * (from + to));
+        if (leaf.node != nullptr && is_in_ball(leaf, from, to, 0)) {
+            return false;
+        }
+        const Crossing likely = likely_crossing(from, to, leaf);
         return likely == Crossing::unsure ? first_crossing(from, to).distance <= 1
                                           : likely == Crossing::yes;
     }
@@ -269,6 +300,24 @@ struct MeshView {
     }
 
 private:
+    /// Whether a segment lies over `gap` deep in one of the empty balls of a leaf's group.
+    [[nodiscard]] UNDINE_INLINE bool is_in_ball(const Leaf& leaf, const Vector& from,
+                                                const Vector& to, double gap) const {
+        if (balls == nullptr || 2 * leaf.cube.half > step || leaf.node == field) {
+            return false;
+        }
+        const std::ptrdiff_t place = leaf.node - field - 1;
+        const Vector centre =
+            Cube{leaf.cube.centre, step}.octant(7 - static_cast<int>(place % 8)).centre;
+        const auto holds = [&](const EmptyBall& ball) {
+            const Vector a = from - centre - convert<double>(ball.offset);
+            const Vector b = to - centre - convert<double>(ball.offset);
+            const double room = max(ball.radius - gap, 0.0);
+            return max(dot(a, a), dot(b, b)) < room * room;
+        };
+        return holds(balls[place / 8][0]) || holds(balls[place / 8][1]);
+    }
+
     /// What the planes of the leaves say of a segment whose middle is in `leaf`. A segment that is
     /// too long for that leaf is tried in two halves.
     [[nodiscard]] UNDINE_HD Crossing likely_crossing(const Vector& from, const Vector& to,

@@ -160,6 +160,14 @@ struct Shape {
                    : first_hit(from, to).found();
     }
 
+    /// Whether a path from an open point surely meets nothing, and ends over `gap` from the solid.
+    /// It may fail to see that.
+    [[nodiscard]] UNDINE_HD bool is_clear(const Vector& from, const Vector& to, double gap) const {
+        return primitive == Primitive::mesh
+                   ? mesh.is_clear(unit_of(from - centre), unit_of(to - centre), gap + margin)
+                   : clearance(to) > gap && !first_hit(from, to).found();
+    }
+
     /// A box around all that is solid.
     [[nodiscard]] UNDINE_INLINE Bounds solid_bounds() const {
         return inverted ? Bounds{}.grown(2 * far_away) : Bounds{low, high};

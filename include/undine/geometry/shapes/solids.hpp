@@ -217,6 +217,11 @@ struct Solids {
         return p;
     }
 
+    /// Whether some axis is periodic.
+    [[nodiscard]] UNDINE_HD bool wraps() const {
+        return grid.periodic(0) || grid.periodic(1) || grid.periodic(2);
+    }
+
     [[nodiscard]] UNDINE_HD Vector wrapped(Vector p) const {
         for (int axis = 0; axis < 3; ++axis) {
             if (grid.periodic(axis)) {
@@ -231,10 +236,6 @@ private:
     static constexpr double rounding = 1e-3; ///< Cells by which bounds are taken to be wider.
 
     [[nodiscard]] UNDINE_HD bool left_out(int i) const { return still_only && shapes[i].moved; }
-
-    [[nodiscard]] UNDINE_HD bool wraps() const {
-        return grid.periodic(0) || grid.periodic(1) || grid.periodic(2);
-    }
 
     /// A shape whose bounds are near `p`, or −1.
     [[nodiscard]] UNDINE_HD int likely_nearest(const Vector& p) const {

@@ -101,7 +101,8 @@ private:
         host_ +=
             frames * (triangles + bytes_in(sorted.origins) + bytes_in(sorted.nodes)) + poses * pose;
         backend_ += poses * (triangles + pose +
-                             field_nodes * (sizeof(DistanceNode) + sizeof(std::uint32_t)));
+                             field_nodes * (sizeof(DistanceNode) + sizeof(std::uint32_t) +
+                                            sizeof(EmptyBalls) / 8.0));
         building_field_ = std::max(building_field_, field_nodes * sizeof(Cube));
     }
 

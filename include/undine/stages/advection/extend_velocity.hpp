@@ -104,6 +104,23 @@ template <class Real> struct KeepBuried {
     }
 };
 
+/// Stores the largest volume among each cell's six neighbours.
+template <class Real> struct FindFullest {
+    const Real* volume;
+    Real* fullest;
+
+    [[nodiscard]] auto halo() const { return std::tie(volume); }
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        auto most = lanes<LaneOf<Site>>(0);
+        UNDINE_UNROLL
+        for (int side = 0; side < 6; ++side) {
+            most = max(most, site.load(volume, side / 2, side % 2));
+        }
+        site.store(fullest, most);
+    }
+};
+
 /// Closed faces let liquid slide past, and let it leave where no pressure holds it to the wall.
 template <class C> struct ConstrainAtWalls {
     using Real = RealOf<C>;
@@ -111,10 +128,11 @@ template <class C> struct ConstrainAtWalls {
     WallView<C> walls;
     PressureFaces<Real> faces;
     const Real* volume;
+    const Real* fullest; ///< From `FindFullest`. Null if no collider is near.
     Vec3<const Real*> from;
     Vec3<Real*> to;
 
-    [[nodiscard]] auto halo() const { return std::tie(faces, volume, from); }
+    [[nodiscard]] auto halo() const { return std::tie(faces, volume, fullest, from); }
 
     template <class Site> UNDINE_HD void operator()(const Site& site) const {
         using Lane = LaneOf<Site>;
@@ -149,12 +167,18 @@ template <class C> struct ConstrainAtWalls {
                     });
                 }
             }
-            if (any(aperture < zero && velocity != zero)) {
-                velocity = lanes_from<Lane>([&](int lane) {
-                    const int index = site.index() + lane;
-                    const bool buried = faces.aperture[axis][index] < 0 && from[axis][index] != 0;
-                    return buried ? sliding(index, axis) : unpack(velocity)[lane];
-                });
+            if (fullest != nullptr && any(aperture < zero && velocity != zero)) {
+                const Lane fill = max(site.load(fullest), site.load(fullest, axis, 0));
+                const auto submerged = unpack(
+                    select(aperture < zero && velocity != zero,
+                           min((fill - lanes<Lane>(0.6)) * lanes<Lane>(4), lanes<Lane>(1)), zero));
+                auto values = unpack(velocity);
+                for (int lane = 0; lane < width_of<Lane>; ++lane) {
+                    if (submerged[lane] > 0) {
+                        values[lane] = sliding(site.index() + lane, axis, submerged[lane]);
+                    }
+                }
+                velocity = LaneTraits<Lane>::load(values.data());
             }
             site.store(to[axis], velocity);
         }
@@ -203,20 +227,12 @@ template <class C> struct ConstrainAtWalls {
     /// a film the normal part is kept: the three components lie on different faces, so removing it
     /// would change the film's tangential speed too. The film's particles lose it when they meet
     /// the wall.
-    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Real sliding(int index, int axis) const {
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Real sliding(int index, int axis,
+                                                         Real submerged) const {
         const int brick = index / C::brick_cells;
         const Int3 above = cube_coordinates(index % C::brick_cells, C::brick_size);
         const Int3 below = above - along(axis, 1);
         const auto at = [&](const Int3& cell) { return walls.bricks.locate(brick, cell); };
-        Real fullest = 0;
-        for (int side = 0; side < 6; ++side) {
-            const Int3 step = along(side / 2, 2 * (side % 2) - 1);
-            fullest = max(fullest, max(volume[at(above + step)], volume[at(below + step)]));
-        }
-        const auto submerged = static_cast<Real>(min((fullest - 0.6) / 0.25, 1.0));
-        if (submerged <= 0) {
-            return from[axis][index];
-        }
         const float own_distance = walls.find(index)->distance;
         const auto distance = [&](const Int3& cell) {
             const WallCell* wall = walls.find(at(cell));
@@ -274,7 +290,11 @@ void extend_velocity(BackendOf<C>& backend, ScratchPool<C>& pool, const Walls<C>
         KeepSpray<Real>{faces.aperture, liquid.transferred.in(), forced.in(), velocity.out()});
     // A stencil's far corner can be three faces deep in a collider.
     extrapolate(backend, pool, stage, walls.bricks, faces.aperture, 2, velocity);
-    if (const BricksOf<C> near = all_walls.near_bricks(); near.count > 0) {
+    Lease<C, 1> fullest = pool.template lease<1>();
+    const BricksOf<C> near = all_walls.near_bricks();
+    if (near.count > 0) {
+        backend.template for_cells<Real>(
+            stage, walls.bricks, FindFullest<Real>{liquid.volume.data(), fullest[0].data()});
         // The other bricks are too far from any collider for their values to spread into it.
         Lease<C, 3> change = pool.template lease<3>();
         backend.template for_cells<Real>(
@@ -290,7 +310,9 @@ void extend_velocity(BackendOf<C>& backend, ScratchPool<C>& pool, const Walls<C>
     Lease<C, 3> constrained = pool.template lease<3>();
     backend.template for_cells<Real>(
         stage, walls.bricks,
-        ConstrainAtWalls<C>{walls, faces, liquid.volume.data(), velocity.in(), constrained.out()});
+        ConstrainAtWalls<C>{walls, faces, liquid.volume.data(),
+                            near.count > 0 ? fullest[0].data() : nullptr, velocity.in(),
+                            constrained.out()});
     swap(velocity, constrained);
 }
 

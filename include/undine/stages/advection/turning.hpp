@@ -133,7 +133,7 @@ template <class C> struct FindTurning {
     template <class Site> [[nodiscard]] UNDINE_HD LaneOf<Site> open_volume(const Site& site) const {
         using Lane = LaneOf<Site>;
         const WallCell* cells = walls.find(site.index());
-        if (cells == nullptr) {
+        if (cells == nullptr || !any(site.load(capacity) < lanes<Lane>(1))) {
             return site.load(capacity);
         }
         return site.load(capacity) * lanes_from<Lane>([&](int lane) {

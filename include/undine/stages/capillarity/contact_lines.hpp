@@ -39,28 +39,55 @@ template <class C> struct FindContactLines {
     Real* share;            ///< The drag coefficient s.
     Vec3<Real*> pull;       ///< s times the wall's velocity.
 
-    UNDINE_HD void operator()(const Cell& cell) const {
-        const int i = cell.index;
-        const double tension = wall_drag.mixture.mean(i, &MaterialData::surface_tension);
-        const WallContact wall = volume[i] > 0 && level_set[i] > -0.9
-                                     ? find_wall_contact(wall_drag, links, cell)
-                                     : WallContact{};
-        double lost = 0;
-        if (wall.found) {
-            // At any speed, a line bears no more than about the tension itself.
-            const double most = tension * wall_drag.cells_per_speed /
-                                (cell_size * wall_drag.mixture.mean(i, &MaterialData::density));
-            const double slip = length(wall_drag.flow_in(cell) - wall.velocity);
-            lost = rim_share(cell, wall.normal) *
-                   min(drag_per_step * capillary_steps * tension / highest_tension,
-                       most / max(slip, 1e-30));
+    [[nodiscard]] auto halo() const { return std::tie(links); }
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        using Lane = LaneOf<Site>;
+        const Lane zero = lanes<Lane>(0);
+        ClearCells<Real, 4>{{share, pull[0], pull[1], pull[2]}}(site);
+        site.store(hold, thickness != nullptr ? site.load(thickness) : zero);
+        site.store(relative_tension, lanes_from<Lane>([&](int lane) {
+                       return static_cast<Real>(tension_in(site.index() + lane) / highest_tension);
+                   }));
+        Lane least_link = lanes<Lane>(1);
+        UNDINE_UNROLL
+        for (int side = 0; side < 6; ++side) {
+            least_link = min(least_link, on_side(site, links, side));
         }
+        const auto may_be_line = least_link == zero && site.load(volume) > zero &&
+                                 site.load(level_set) > lanes<Lane>(-0.9);
+        if (any(may_be_line)) {
+            const auto flags = unpack(select(may_be_line, lanes<Lane>(1), zero));
+            for (int lane = 0; lane < width_of<Lane>; ++lane) {
+                if (flags[lane] > 0) {
+                    find_drag({wall_drag.walls.bricks, site.index() + lane});
+                }
+            }
+        }
+    }
+
+    [[nodiscard]] UNDINE_HD double tension_in(int cell) const {
+        return wall_drag.mixture.mean(cell, &MaterialData::surface_tension);
+    }
+
+    UNDINE_HD UNDINE_NOINLINE void find_drag(const Cell& cell) const {
+        const WallContact wall = find_wall_contact(wall_drag, links, cell);
+        if (!wall.found) {
+            return;
+        }
+        const int i = cell.index;
+        const double tension = tension_in(i);
+        // At any speed, a line bears no more than about the tension itself.
+        const double most = tension * wall_drag.cells_per_speed /
+                            (cell_size * wall_drag.mixture.mean(i, &MaterialData::density));
+        const double slip = length(wall_drag.flow_in(cell) - wall.velocity);
+        const double lost = rim_share(cell, wall.normal) *
+                            min(drag_per_step * capillary_steps * tension / highest_tension,
+                                most / max(slip, 1e-30));
         share[i] = static_cast<Real>(lost);
         set_vector(pull, i, lost * wall.velocity);
         // A droplet stays on a wall that it wets, if tension can stop it within a few substeps.
-        hold[i] = max(static_cast<Real>(min(10 * lost * (1 + wall.wetting), 1.0)),
-                      thickness != nullptr ? thickness[i] : 0);
-        relative_tension[i] = static_cast<Real>(tension / highest_tension);
+        hold[i] = max(static_cast<Real>(min(10 * lost * (1 + wall.wetting), 1.0)), hold[i]);
     }
 
     /// Returns 1 on a rim or a droplet, and 0 under a film that is thick enough to be liquid.
@@ -131,11 +158,12 @@ public:
         relative_tension_.resize(liquid.volume.size());
         Lease<C, 1> share = pool.template lease<1>();
         Lease<C, 3> pull = pool.template lease<3>();
-        for_each_cell(backend, stage, wall_drag.walls.bricks,
-                      FindContactLines<C>{wall_drag, surface.links(), liquid.level_set.data(),
-                                          liquid.volume.data(), thickness, capillary_steps,
-                                          cell_size, highest_tension, hold_.data(),
-                                          relative_tension_.data(), share[0].data(), pull.out()});
+        backend.template for_cells<Real>(
+            stage, wall_drag.walls.bricks,
+            FindContactLines<C>{wall_drag, surface.links(), liquid.level_set.data(),
+                                liquid.volume.data(), thickness, capillary_steps, cell_size,
+                                highest_tension, hold_.data(), relative_tension_.data(),
+                                share[0].data(), pull.out()});
         backend.template for_cells<Real>(
             stage, wall_drag.walls.bricks,
             SlowContactLines<Real>{share[0].data(), pull.in(), forced.out(), mobility_.out()});

@@ -57,12 +57,16 @@ template <class C> struct LevelFromVolume {
         }
         const Lane fill = held / max(room, lanes<Lane>(1e-3));
         Lane level = level_of(fill);
-        if (const WallCell* cells = walls.find(site.index()); cells != nullptr) {
+        if (const WallCell* cells = walls.find(site.index());
+            cells != nullptr && any(site.load(capacity) < lanes<Lane>(1) && fill < lanes<Lane>(1) &&
+                                    is_near_liquid(site))) {
             const auto fills = unpack(fill);
             const auto levels = unpack(level);
+            const auto wanted =
+                unpack(select(is_near_liquid(site), site.load(capacity), lanes<Lane>(1)));
             level = lanes_from<Lane>([&](int lane) {
                 const int index = site.index() + lane;
-                if (cells[lane].capacity_share >= 1 || fills[lane] >= 1) {
+                if (wanted[lane] >= 1 || fills[lane] >= 1 || cells[lane].capacity_share >= 1) {
                     return levels[lane];
                 }
                 if (fills[lane] > 0) {
@@ -78,6 +82,15 @@ template <class C> struct LevelFromVolume {
                            lanes<Lane>(-0.5), level);
         }
         site.store(level_set, level);
+    }
+
+    template <class Site> [[nodiscard]] UNDINE_HD auto is_near_liquid(const Site& site) const {
+        auto sum = site.load(volume);
+        UNDINE_UNROLL
+        for (int side = 0; side < 6; ++side) {
+            sum += site.load(volume, side / 2, side % 2);
+        }
+        return sum > lanes<LaneOf<Site>>(0);
     }
 
     /// Whether a cell is short of particles while its neighbours are full, which is sampling noise

@@ -50,10 +50,14 @@ template <class C> struct InflowAmongWalls {
     Vec3<const RealOf<C>*> aperture;
     const RealOf<C>* level_set;
 
+    /// No cell whose centre is further from the inflow than this is affected by it.
+    static constexpr double reach = 3;
+
     [[nodiscard]] UNDINE_HD bool reaches(const Cell& cell) const {
         const Vector centre = cell.point();
-        return emitter.before.overlaps_bounds(centre - Vector{3, 3, 3}, centre + Vector{3, 3, 3}) &&
-               emitter.before.clearance(centre) < 3 && !is_walled_off(cell);
+        const Vector most{reach, reach, reach};
+        return emitter.before.overlaps_bounds(centre - most, centre + most) &&
+               emitter.before.clearance(centre) < reach && !is_walled_off(cell);
     }
 
     [[nodiscard]] UNDINE_HD bool is_open(const Vector& p, double open_share) const {
@@ -71,6 +75,22 @@ template <class C> struct InflowAmongWalls {
         return nearby.distance > 0 &&
                walls.solids.separates(anchor,
                                       anchor - (nearby.distance + contact_gap) * nearby.normal);
+    }
+};
+
+/// Lists the bricks that an inflow may reach.
+template <class C> struct ListReachedBricks {
+    BricksOf<C> bricks;
+    Shape shape;
+
+    template <class Take> UNDINE_HD void operator()(std::size_t i, const Take& take) const {
+        const int brick = static_cast<int>(i) + 1;
+        const Vector low = convert<double>(bricks.first_cell(brick));
+        const Bounds near = Bounds{low, low + 1.0 * C::brick_size * Vector{1, 1, 1}}.grown(
+            InflowAmongWalls<C>::reach);
+        if (shape.overlaps_bounds(near.low, near.high)) {
+            take(static_cast<std::uint32_t>(brick));
+        }
     }
 };
 
@@ -359,10 +379,15 @@ public:
             }
             const InflowAmongWalls<C> inflow{open.emitter, walls.view(), walls.aperture(),
                                              liquid.level_set.data()};
-            for_each_cell(backend, stage, bricks,
+            list_items(backend, stage, bricks.count,
+                       ListReachedBricks<C>{bricks, open.emitter.before}, starts_, reached_);
+            BricksOf<C> near = bricks;
+            near.list = reached_.data();
+            near.count = static_cast<int>(reached_.size());
+            for_each_cell(backend, stage, near,
                           CoverFaces<C>{inflow, mobility_.out(), velocity_.out()});
             for_each_cell(
-                backend, stage, bricks,
+                backend, stage, near,
                 AddInflowSource<C>{inflow, mobility_.in(), open.share_on, source_.data()});
         }
         return fields;
@@ -420,6 +445,8 @@ private:
     FaceFields<C> velocity_;
     Field<C> source_;
     Array<C, std::uint32_t> counts_;
+    Array<C, std::uint32_t> starts_;
+    Array<C, std::uint32_t> reached_;
     Array<C, PosedEmitter> emitters_;
 };
 

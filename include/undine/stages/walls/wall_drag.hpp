@@ -133,7 +133,12 @@ template <class C> struct WallDrag {
             wall.anchored() ? anchor_point(solids, cell.global(), wall.anchor) : cell.point();
         const int shape = wall.nearest_shape(solids, at);
         const Finish& finish = contacts.finishes[shape];
-        const Nearby nearby = wall.wall_at_anchor(solids, at);
+        // A solid cell beside a wall already knows the wall that is nearest to its centre.
+        const bool is_known = !wall.anchored() && wall.lone_shape >= 0 &&
+                              (wall.clearance <= 0 || wall.is_backed()) &&
+                              dot(wall.facing, wall.facing) > 0;
+        const Nearby nearby = is_known ? Nearby{wall.distance, convert<double>(wall.facing)}
+                                       : wall.wall_at_anchor(solids, at);
         const auto in_surface = [&](const Vector& v) {
             return v - dot(v, nearby.normal) * nearby.normal;
         };
