@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from tanks import CELL, GRAVITY, Baked, ball, box, pool, tank
+from tanks import CELL, GRAVITY, Baked, ball, box, cylinder, pool, tank
+from test_command import frame_files, undine
 
 FINE = {"voxels_per_meter": 1000}
 """A tank's cells are then a tenth of their usual size, so gravity would ask for five substeps."""
@@ -19,6 +20,22 @@ def test_a_pool_of_thick_liquid_rests_in_few_substeps(tmp_path, preset, most):
     assert baked.rms_speed() < 0.002
     substeps = baked.series("substeps")[6:]
     assert substeps.max() <= most if most else substeps.min() >= 5
+
+
+@pytest.mark.parametrize(
+    ("preset", "shape"),
+    [("honey", pool(0.63)), ("toothpaste", cylinder([1.2, 1.2, 0], [1.2, 1.2, 0.6], 0.8))],
+    ids=["pool", "heap"],
+)
+def test_thick_liquid_at_rest_takes_under_two_iterations_a_substep(tmp_path, preset, shape):
+    scene = small_tank(36, shape, liquid={"preset": preset})
+    whole = Baked(tmp_path, scene)
+    assert whole.series("viscosity_iterations")[18:].mean() < 2
+    # The last answer, from which those solves start, survives a resume.
+    broken = Baked(tmp_path, scene, "--frames", 20)
+    words = ("--out", broken.cache, "--resume", "--frames", 36, "--threads", 2)
+    undine("run", tmp_path / "scene.json", "--backend", "cpu", *words)
+    assert frame_files(broken.cache) == frame_files(whole.cache)
 
 
 @pytest.mark.parametrize("start", [0, 0.25])

@@ -69,24 +69,6 @@ inline Output carried_by(const Scene& scene) {
     return output;
 }
 
-/// Which of the grid's optional fields a scene has a use for.
-struct KeptFields {
-    bool shear_rate = false;
-    bool viscosity = false;
-    bool stress = false;
-    bool air = false;
-
-    /// Whether any of viscosity's fields is kept.
-    [[nodiscard]] bool any() const { return shear_rate || viscosity || stress; }
-};
-
-inline KeptFields fields_kept_by(const Scene& scene) {
-    return {has_field(scene.output, GridField::shear_rate) ||
-                scene.numerics.rheology.blend_time > 0,
-            has_field(scene.output, GridField::viscosity),
-            has_field(scene.output, GridField::stress), scene.air.enabled};
-}
-
 inline double highest_among_liquids(const Scene& scene, const auto& value) {
     double highest = 0;
     for (const Liquid* liquid : liquids_in_use(scene)) {
@@ -142,6 +124,31 @@ inline double friction_of(const Scene& scene, const Collider& collider) {
 inline bool has_friction(const Scene& scene, const Collider& collider) {
     return friction_of(scene, collider) > 0 || collider.capture_speed > 0 ||
            (collider.grain && collider.grain->friction > 0);
+}
+
+/// Which of the grid's optional fields a scene has a use for.
+struct KeptFields {
+    bool shear_rate = false;
+    bool viscosity = false;
+    bool stress = false;
+    bool air = false;
+    bool solved_velocity = false;
+
+    /// Whether any of the fields that viscosity measures is kept.
+    [[nodiscard]] bool any() const { return shear_rate || viscosity || stress; }
+};
+
+/// The scene must be physical.
+inline KeptFields fields_kept_by(const Scene& scene) {
+    const double cell_size = cell_size_of(scene.domain);
+    // Thinner liquid is not solved for implicitly, or takes few iterations if it is.
+    const bool may_be_stiff =
+        scene.numerics.viscosity_mode != ViscosityMode::off &&
+        highest_viscosity(scene) > 0.5 * cell_size * cell_size * scene.time.fps;
+    return {has_field(scene.output, GridField::shear_rate) ||
+                scene.numerics.rheology.blend_time > 0,
+            has_field(scene.output, GridField::viscosity),
+            has_field(scene.output, GridField::stress), scene.air.enabled, may_be_stiff};
 }
 
 } // namespace undine::detail

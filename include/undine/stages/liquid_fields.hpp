@@ -19,13 +19,14 @@ template <class C> struct LiquidFields {
 
 /// The fields that one substep hands to the next.
 template <class C> struct LastingFields {
-    Field<C> pressure;   ///< Pa
-    Field<C> released;   ///< Positive where liquid is coming away from a wall.
-    KeptFields keeps;    ///< Which of the fields below exist.
-    Field<C> air_label;  ///< See stages/air/labels.hpp.
-    Field<C> shear_rate; ///< 1/s
-    Field<C> viscosity;  ///< m²/s
-    Fields<C, 6> stress; ///< Pa, without the pressure: xx, yy, zz, yz, zx, xy.
+    Field<C> pressure;             ///< Pa
+    Field<C> released;             ///< Positive where liquid is coming away from a wall.
+    KeptFields keeps;              ///< Which of the fields below exist.
+    Field<C> air_label;            ///< See stages/air/labels.hpp.
+    Field<C> shear_rate;           ///< 1/s
+    Field<C> viscosity;            ///< m²/s
+    Fields<C, 6> stress;           ///< Pa, without the pressure: xx, yy, zz, yz, zx, xy.
+    FaceFields<C> solved_velocity; ///< m/s: the answer of the last implicit viscous solve.
 
     /// Each name starts with "grid.", a prefix that marks the fields of a saved state which are
     /// checked against its bricks.
@@ -43,6 +44,9 @@ template <class C> struct LastingFields {
         }
         for (int k = 0; k < 6 && keeps.stress; ++k) {
             visit("grid.stress." + std::to_string(k), stress[k]);
+        }
+        for (int axis = 0; axis < 3 && keeps.solved_velocity; ++axis) {
+            visit("grid.solved_velocity." + std::to_string(axis), solved_velocity[axis]);
         }
     }
 

@@ -130,6 +130,9 @@ public:
     /// the substep can fail.
     MemoryFigures commit(LastingFields<C>& lasting, ParticleStore<C>& particles) {
         apparent_.commit(lasting);
+        if (lasting.keeps.solved_velocity && is_on_grid(mode_) && mode_ != ViscosityMode::simple) {
+            on_grid_.end(backend(), domain_, lasting.solved_velocity);
+        }
         return has_memory_ ? memory_.commit(backend(), in_.walls.view(), in_.scene.numerics.memory,
                                             particles)
                            : MemoryFigures{};
@@ -211,8 +214,12 @@ private:
 
     [[nodiscard]] SolveLimits limits_for(const StepScales& step, double unknowns) const {
         const double rounding = std::numeric_limits<Real>::epsilon() * step.speed;
+        // At rest the first guess is all but exact, and its error need not be cut by the whole
+        // tolerance again.
+        const double settled = 0.005 * effort_.tolerance * length(step.kick);
         SolveLimits limits{effort_.tolerance,
-                           std::max(settings().absolute_tolerance, rounding) * std::sqrt(unknowns),
+                           std::max({settings().absolute_tolerance, rounding, settled}) *
+                               std::sqrt(unknowns),
                            effort_.max_iterations};
         // In stiff liquid a slight strain has so much energy that, relative to it, an error in the
         // rigid motion would pass the tolerance.
@@ -250,9 +257,23 @@ private:
         return true;
     }
 
+    /// Whether no particle moves by more than a small part of a cell. The last substep's answer is
+    /// then a far better guess than the particles' velocity, whose strain the transfers have
+    /// blurred.
+    [[nodiscard]] static bool is_creeping(const StepScales& step) {
+        return (step.speed - length(step.kick)) * step.dt < 0.05 * step.cell_size;
+    }
+
     void solve_implicitly(const StepScales& step, const Vec3<const Real*>& inverse_density,
                           PressureSystem<C>& pressure, ViscousWork& work,
                           std::vector<Event>& events) {
+        if (is_creeping(step) && in_.lasting.keeps.solved_velocity) {
+            on_grid_.start_from(backend(), domain_, in_.lasting.solved_velocity);
+            if (!apparent_.newtonian()) {
+                measure();
+                highest_viscosity_ = apparent_.apply(backend(), domain_, 1);
+            }
+        }
         set_up(inverse_density, pressure);
         for (int done = 0; done < effort_.min_substeps; ++done) {
             if (done > 0) {

@@ -39,6 +39,23 @@ template <class Real> struct StartFaces {
     }
 };
 
+/// Replaces the velocity of each free face with a `guess`, where that is known.
+template <class Real> struct TakeGuess {
+    Vec3<const Real*> role;
+    Vec3<const Real*> guess;
+    Vec3<Real*> now;
+
+    template <class Site> UNDINE_HD void operator()(const Site& site) const {
+        const auto zero = lanes<LaneOf<Site>>(0);
+        UNDINE_UNROLL
+        for (int a = 0; a < 3; ++a) {
+            const auto value = site.load(guess[a]);
+            site.store(now[a], select(site.load(role[a]) > zero && value != zero, value,
+                                      site.load(now[a])));
+        }
+    }
+};
+
 /// Finds the velocity that forces and pressure have added to each known face.
 template <class Real> struct FindKick {
     Vec3<const Real*> start;
@@ -205,6 +222,13 @@ public:
         extrapolate(backend, pool, stage, domain.bricks(), domain.aperture(), 2, extended);
         domain.launch(backend, StartFaces<Real>{domain.grip().view(), extended.in(), before_.out(),
                                                 current_.velocity.out()});
+    }
+
+    /// Starts an implicit solve from an earlier answer. The problem stays the same.
+    void start_from(BackendOf<C>& backend, const ViscousDomain<C>& domain,
+                    const FaceFields<C>& guess) {
+        domain.launch(backend, TakeGuess<Real>{domain.grip().view().role, guess.in(),
+                                               current_.velocity.out()});
     }
 
     /// Finds the kick. `pushed` is the velocity given to `begin`, after forces and any pressure.
