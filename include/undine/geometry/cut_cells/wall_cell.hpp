@@ -19,6 +19,9 @@ inline constexpr double wall_band = 3.5;
 /// Half the diagonal of the trilinear kernel about a cell's centre, in cells.
 inline constexpr float kernel_reach = 1.74F;
 
+/// No stage asks which wall is nearest to a cell whose centre has more clearance than this.
+inline constexpr float near_wall = 2.3F;
+
 /// Further shapes matter to no query about a cell. It is less than `wall_band`, so a cell that is
 /// kept from an earlier survey has the `lone_shape` that a new one would.
 inline constexpr double lone_reach = 3;
@@ -51,13 +54,15 @@ struct WallCell {
     /// The only shape within `lone_reach` of the centre. It is −1 if there may be several, and in a
     /// cell that is far from all.
     int lone_shape = -1;
+    int centre_shape = -1; ///< The shape nearest to the centre, or −1 beyond `near_wall`.
     /// The wall that is nearest to the anchor, in a cell that has an anchor and a `lone_shape`.
     float anchor_distance = 0;
     Vec3<float> anchor_facing{};
     /// The index of the anchor among 3³ points in the cell.
     std::uint8_t anchor = around_slot({0, 0, 0});
-    bool split = false;   ///< Some of the cell is open, but hidden from the anchor.
-    bool is_flat = false; ///< The cell was surveyed as a `Slab`.
+    bool split = false;          ///< Some of the cell is open, but hidden from the anchor.
+    bool is_flat = false;        ///< The cell was surveyed as a `Slab`.
+    bool has_one_closer = false; ///< No shape but `centre_shape` can close any of its faces.
     /// How much of each octant is open, out of `whole`: on the anchor's side, and hidden from it.
     std::array<std::array<std::uint8_t, 8>, 2> octants{
         {{whole, whole, whole, whole, whole, whole, whole, whole}, {}}};
@@ -103,6 +108,11 @@ struct WallCell {
     /// The index of the shape that is nearest to a point in the cell.
     [[nodiscard]] UNDINE_HD int nearest_shape(const Solids& solids, const Vector& p) const {
         return lone_shape >= 0 ? lone_shape : solids.nearest_shape(p);
+    }
+
+    /// The same for the cell's `centre`.
+    [[nodiscard]] UNDINE_HD int shape_at_centre(const Solids& solids, const Vector& centre) const {
+        return centre_shape >= 0 ? centre_shape : solids.nearest_shape(centre);
     }
 
     /// The wall that is nearest to the anchor, which is at `p`.
@@ -369,12 +379,20 @@ UNDINE_HD inline WallCell survey_cell(const Solids& all, const Int3& cell, doubl
     WallCell wall;
     wall.clearance = static_cast<float>(all.clearance(centre));
     wall.distance = wall.clearance;
-    wall.lone_shape = abs(wall.clearance) < 2.3F ? all.lone_shape(centre, lone_reach) : -1;
+    const bool is_near = abs(wall.clearance) < near_wall;
+    wall.lone_shape = is_near ? all.lone_shape(centre, lone_reach) : -1;
     const Solids solids = all.narrowed(wall.lone_shape);
-    const Nearby nearest = abs(wall.clearance) < 2.3F ? solids.nearby(centre) : Nearby{};
+    Nearby nearest;
+    if (is_near) {
+        constexpr double closing_reach = 1.8;
+        wall.centre_shape = wall.nearest_shape(all, centre);
+        wall.has_one_closer =
+            wall.lone_shape >= 0 || all.lone_shape(centre, closing_reach) == wall.centre_shape;
+        nearest = all.shapes[wall.centre_shape].nearby(all.wrapped(centre), all.slack);
+    }
     if (wall.clearance < 2 && wall.clearance > -wall_band) {
         const bool is_known =
-            wall.lone_shape >= 0 && solids.shapes[0].has_volume() && length(nearest.normal) > 0;
+            is_near && all.shapes[wall.centre_shape].has_volume() && length(nearest.normal) > 0;
         wall.distance = static_cast<float>(
             min(is_known ? nearest.distance : solids.volume_distance(centre), 1e9));
     }
@@ -387,7 +405,9 @@ UNDINE_HD inline WallCell survey_cell(const Solids& all, const Int3& cell, doubl
         wall.octants = {};
         wall.summarise();
     } else if (wall.clearance < half_diagonal) {
-        survey_surface(solids, cell, flatness, wall);
+        // No point of the cell is as near to any other shape as to one of these.
+        FewShapes near;
+        survey_surface(solids.around(centre, 3 * half_diagonal, near), cell, flatness, wall);
     }
     if (wall.lone_shape >= 0 && wall.anchored()) {
         const Vector anchor = anchor_point(solids, cell, wall.anchor);

@@ -19,6 +19,9 @@ struct ShapeNode {
     int end = 0;    ///< The first node after this one's subtree.
 };
 
+/// Room for a tree that is only a root and its leaves.
+using FewShapes = std::array<ShapeNode, 9>;
+
 /// Fewer shapes than this are quicker to try in turn.
 inline constexpr int least_shapes_in_tree = 12;
 

@@ -177,6 +177,29 @@ struct Solids {
                               : among([&](int i) { return shapes[i].clearance(p) < reach; });
     }
 
+    /// Only the shapes whose bounds come within `reach` of `p`, if there is a tree and they are
+    /// few. `nodes` must outlive the result.
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Solids around(const Vector& p, double reach,
+                                                          FewShapes& nodes) const {
+        if (tree == nullptr || wraps()) {
+            return *this;
+        }
+        int end = 1;
+        for_shapes([&](const Bounds& box) { return box.gap_to(p) < reach; },
+                   [&](int i) {
+                       if (end < static_cast<int>(nodes.size())) {
+                           nodes[end] = {shapes[i].solid_bounds(), first_in_tree + i, end + 1};
+                       }
+                       ++end;
+                   });
+        Solids near = *this;
+        if (end > 2 && end <= static_cast<int>(nodes.size())) {
+            nodes[0] = {Bounds{p, p}.grown(far_away), -1, end};
+            near.tree = nodes.data();
+        }
+        return near;
+    }
+
     /// Only the shape `lone`, or all of them if that is −1.
     [[nodiscard]] UNDINE_HD Solids narrowed(int lone) const {
         return lone >= 0 ? part(lone, 1) : *this;

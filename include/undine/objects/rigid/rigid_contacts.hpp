@@ -12,10 +12,13 @@
 // SI, except that positions and gaps are stored in cells.
 #pragma once
 
+#include <undine/backend/cpu/parallel.hpp>
 #include <undine/geometry/shapes/solids.hpp>
 #include <undine/objects/rigid/body_matrix.hpp>
 #include <undine/objects/rigid/contact_points.hpp>
 #include <undine/objects/rigid/floating_bodies.hpp>
+
+#include <ranges>
 
 namespace undine::detail {
 
@@ -54,8 +57,16 @@ public:
             obstacle.mover.vertices =
                 obstacle.vertices.empty() ? nullptr : obstacle.vertices.data();
         }
-        for (std::size_t k = 0; k < floating.size(); ++k) {
-            find_body_contacts(floating, static_cast<int>(k), obstacles);
+        std::vector<std::vector<Contact>> found(floating.size());
+        const auto find_some = [&](std::size_t first, std::size_t last) {
+            for (std::size_t k = first; k < last; ++k) {
+                found[k] = contacts_of(floating, static_cast<int>(k), obstacles);
+            }
+        };
+        run_in_parallel(floating.size(), 1, loop_body(find_some));
+        for (const Contact& contact : found | std::views::join) {
+            contacts_.push_back(contact);
+            deepest_ = std::max(deepest_, -contact.gap);
         }
     }
 
@@ -88,28 +99,25 @@ public:
                                              double precision) const {
         Motion motion{std::move(wanted), std::vector<double>(inverse_mass.products.size())};
         std::vector<double> pressures(volume_constraints_.size());
-        std::vector<ContactState> states;
-        states.reserve(contacts_.size());
-        for (const Contact& contact : contacts_) {
-            states.push_back(initial_state(contact, inverse_mass));
-        }
+        ActiveSet active{std::vector<bool>(contacts_.size())};
         std::vector<Eigen::VectorXd> responses; // To one pascal in each chamber.
         responses.reserve(volume_constraints_.size());
         for (const VolumeConstraint& constraint : volume_constraints_) {
             responses.emplace_back(span_.dt * inverse_mass.times(constraint.areas));
         }
-        double change = far_away;
-        for (int sweep = 0; sweep < 200 && change > precision; ++sweep) {
-            change = 0;
+        iterate(200, precision, inverse_mass, motion, active, [&] {
+            double change = 0;
             for (std::size_t i = 0; i < volume_constraints_.size(); ++i) {
                 change = std::max(change, relax(volume_constraints_[i], responses[i], pressures[i],
                                                 motion.whole(inverse_mass)));
             }
-            for (std::size_t i = 0; i < contacts_.size(); ++i) {
-                change = std::max(change, relax(contacts_[i], states[i], motion));
+            for (ActiveContact& own : active.contacts) {
+                change = std::max(change, relax(*own.contact, own.state, motion));
             }
-        }
-        ease_apart(states, precision, motion);
+            return change;
+        });
+        iterate(50, precision, inverse_mass, motion, active,
+                [&] { return ease_apart(active, motion); });
         return {motion.whole(inverse_mass), pressures};
     }
 
@@ -169,6 +177,50 @@ private:
     };
     using ContactState = std::array<Direction, 3>;
 
+    struct ActiveContact {
+        const Contact* contact;
+        ContactState state;
+        double easing_impulse = 0;
+    };
+
+    /// The contacts that a solve has had to act on. Most speculative ones never close.
+    struct ActiveSet {
+        std::vector<bool> holds; ///< For each of all the contacts.
+        std::vector<ActiveContact> contacts{};
+    };
+
+    /// Adds the contacts that overlap, or that close too fast. Returns whether there were any.
+    bool activate(const BodyMatrix& inverse_mass, Motion& motion, ActiveSet& active) const {
+        const Eigen::VectorXd& velocities = motion.whole(inverse_mass);
+        const std::size_t before = active.contacts.size();
+        for (std::size_t i = 0; i < contacts_.size(); ++i) {
+            const Contact& contact = contacts_[i];
+            if (!active.holds[i] &&
+                (contact.easing > 0 || row_times(contact, 0, velocities) < contact.allowed[0])) {
+                active.holds[i] = true;
+                active.contacts.push_back({&contact, initial_state(contact, inverse_mass)});
+            }
+        }
+        return active.contacts.size() > before;
+    }
+
+    /// Repeats `sweep`, which returns its largest change of speed, until that is within `precision`
+    /// and no other contact needs to be active.
+    void iterate(int most_sweeps, double precision, const BodyMatrix& inverse_mass, Motion& motion,
+                 ActiveSet& active, const auto& sweep) const {
+        constexpr int sweeps_between_searches = 8;
+        double change = far_away;
+        for (int done = 0; done < most_sweeps; ++done) {
+            const bool has_settled = change <= precision;
+            const bool has_grown = (has_settled || done % sweeps_between_searches == 0) &&
+                                   activate(inverse_mass, motion, active);
+            if (has_settled && !has_grown) {
+                return;
+            }
+            change = sweep();
+        }
+    }
+
     /// Whether a chamber's pressure, with those `areas`, pushes body `k` towards open space. A body
     /// that lies on the chamber's floor is dry underneath too, but must be free to rise.
     [[nodiscard]] bool is_piston(int k, const Vector6& areas, double radius) const {
@@ -183,8 +235,10 @@ private:
         return size > 2 * cell * cell && std::ranges::none_of(contacts_, bears_it);
     }
 
-    void find_body_contacts(std::vector<RigidBody>& floating, int k,
-                            const std::vector<Obstacle>& obstacles) {
+    /// The contacts of body `k`. It changes no body.
+    [[nodiscard]] std::vector<Contact> contacts_of(std::vector<RigidBody>& floating, int k,
+                                                   const std::vector<Obstacle>& obstacles) const {
+        std::vector<Contact> contacts;
         RigidBody& body = floating[k];
         const ContactFinder finder(body, obstacles[body.index()].shapes, span_.dt);
         for (int side = 0; side < 6; ++side) {
@@ -195,7 +249,7 @@ private:
                          return Nearby{inward * (p[axis] - (side % 2) * grid_.extent[axis]),
                                        along(axis, inward)};
                      })) {
-                    add(floating, finder, {k, -1}, near, {}, near.at);
+                    contacts.push_back(contact_at(floating, finder, {k, -1}, near, {}, near.at));
                 }
             }
         }
@@ -218,18 +272,20 @@ private:
                 }
                 for (const ContactPoint& near :
                      finder.near_shape(shape, obstacle.floating >= 0, reach, seen_at)) {
-                    add(floating, finder, {k, obstacle.floating}, near,
-                        obstacle.mover.velocity(shape, seen_at(near.at)),
-                        shape.nearest_image(near.at));
+                    contacts.push_back(contact_at(floating, finder, {k, obstacle.floating}, near,
+                                                  obstacle.mover.velocity(shape, seen_at(near.at)),
+                                                  shape.nearest_image(near.at)));
                 }
             }
         }
+        return contacts;
     }
 
-    /// Adds a contact. `image` is the point's periodic image that is nearest to the second body.
-    void add(std::vector<RigidBody>& floating, const ContactFinder& finder,
-             const std::array<int, 2>& bodies, const ContactPoint& near,
-             const Vector& wall_velocity, const Vector& image) {
+    /// The constraints at a point. `image` is the point's periodic image that is nearest to the
+    /// second body.
+    [[nodiscard]] Contact contact_at(std::vector<RigidBody>& floating, const ContactFinder& finder,
+                                     const std::array<int, 2>& bodies, const ContactPoint& near,
+                                     const Vector& wall_velocity, const Vector& image) const {
         const Eigen::Vector3d normal = to_eigen(near.nearby.normal);
         const Eigen::Vector3d tangent = normal.unitOrthogonal();
         const std::array<Eigen::Vector3d, 3> directions{normal, tangent, normal.cross(tangent)};
@@ -258,8 +314,7 @@ private:
         const double eased = std::max(-0.2 * gap, is_buoyant ? std::min(-gap, 0.05) : 0);
         contact.easing = std::clamp(eased * speed_per_cell, 0.0, easing_);
         contact.gap = near.nearby.distance;
-        deepest_ = std::max(deepest_, -contact.gap);
-        contacts_.push_back(contact);
+        return contact;
     }
 
     /// A row of the Jacobian, times `velocities`.
@@ -341,23 +396,18 @@ private:
 
     /// Overlaps are undone by further impulses, which bring no friction. Each
     /// is capped at what its contact would need alone. Otherwise they would grow without end on a
-    /// piston that fits its bore, whose two sides cannot both be eased.
-    void ease_apart(const std::vector<ContactState>& states, double precision,
-                    Motion& motion) const {
-        std::vector<double> impulses(contacts_.size());
-        double change = far_away;
-        for (int sweep = 0; sweep < 50 && change > precision; ++sweep) {
-            change = 0;
-            for (std::size_t i = 0; i < contacts_.size(); ++i) {
-                const Contact& contact = contacts_[i];
-                const double least = impulses[i] + lacking(contact, states[i], 0, motion);
-                const double eased = std::min(least, 0.0) + states[i][0].mass * contact.easing;
-                const double impulse = std::max({least, eased, 0.0});
-                change =
-                    std::max(change, apply(contact, states[i][0],
-                                           impulse - std::exchange(impulses[i], impulse), motion));
-            }
+    /// piston that fits its bore, whose two sides cannot both be eased. This is one sweep, and
+    /// returns the largest change of speed.
+    static double ease_apart(ActiveSet& active, Motion& motion) {
+        double change = 0;
+        for (auto& [contact, state, so_far] : active.contacts) {
+            const double least = so_far + lacking(*contact, state, 0, motion);
+            const double eased = std::min(least, 0.0) + state[0].mass * contact->easing;
+            const double impulse = std::max({least, eased, 0.0});
+            change = std::max(change, apply(*contact, state[0],
+                                            impulse - std::exchange(so_far, impulse), motion));
         }
+        return change;
     }
 
     /// One Gauss-Seidel update of a chamber's pressure. Returns the change of speed. The liquid

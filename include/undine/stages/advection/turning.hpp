@@ -195,7 +195,7 @@ template <class C> struct FindTurning {
         const bool near_moving_collider =
             contacts.movers != nullptr && walls.brick_walls[cell.brick()].near_moving_collider;
         const int shape = near_moving_collider
-                              ? walls.find(cell.index)->nearest_shape(walls.solids, cell.point())
+                              ? walls.find(cell.index)->shape_at_centre(walls.solids, cell.point())
                               : 0;
         const Vector flow{centred[0][cell.index], centred[1][cell.index], centred[2][cell.index]};
         const Vector slip =

@@ -128,7 +128,7 @@ template <class C> struct SumLoads {
                 add(wall.nearest_shape(solids, cell.point(axis)), cell, axis, dragged);
             }
             if (const double more = beyond_centre(cell, wall, axis); more != 0) {
-                add(wall.nearest_shape(solids, cell.point()), cell, axis, more);
+                add(wall.shape_at_centre(solids, cell.point()), cell, axis, more);
             }
         }
     }
@@ -203,7 +203,7 @@ template <class C> struct SumLoads {
         // Liquid that sticks to the wall passes on all its weight, whatever the pressure gradient,
         // less the force that accelerates it along with the wall.
         if (sticks(cell)) {
-            const int shape = wall.nearest_shape(closed.walls.solids, cell.point());
+            const int shape = wall.shape_at_centre(closed.walls.solids, cell.point());
             return -solid * (kick[axis] - loads[shape].gain[axis]);
         }
         // In a crack no neighbour gives the pressure gradient, so it is taken to be hydrostatic.

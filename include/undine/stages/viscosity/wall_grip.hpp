@@ -151,7 +151,7 @@ template <class C> struct RasterizeGrip {
             }
         }
         if (const WallCell* wall = wall_drag.walls.find(index);
-            wall != nullptr && abs(wall->clearance) < 2.3F) {
+            wall != nullptr && abs(wall->clearance) < near_wall) {
             add_collider(cell, *wall, faces, drag);
         }
         for (int axis = 0; axis < 3; ++axis) {

@@ -50,8 +50,8 @@ template <class C> struct ClosedFaces {
 
     /// The collider that closes a face: the first that the liquid beside it would meet.
     [[nodiscard]] UNDINE_HD UNDINE_NOINLINE int closing_shape(const Cell& cell, int axis) const {
-        if (const int lone = walls.find(cell.index)->lone_shape; lone >= 0) {
-            return lone;
+        if (const WallCell& wall = *walls.find(cell.index); wall.has_one_closer) {
+            return wall.centre_shape;
         }
         if (const int lone = walls.solids.lone_shape(cell.point(axis), 1.3); lone >= 0) {
             return lone;
@@ -110,7 +110,7 @@ template <class C> struct RasterizeWallVelocity {
             return;
         }
         const ClosedFaces<C> closed{walls, volume, contacts.still_count};
-        const int nearest = wall.nearest_shape(walls.solids, cell.point());
+        const int nearest = wall.shape_at_centre(walls.solids, cell.point());
         if (!contacts.movers[nearest].moves && wall.lone_shape >= 0) {
             return;
         }
