@@ -94,6 +94,15 @@ def test_a_dropped_body_does_not_bounce(tmp_path):
     assert heights[-1] == pytest.approx(3, abs=0.2)
 
 
+@pytest.mark.parametrize("count", [6, pytest.param(12, marks=pytest.mark.slow)])
+def test_a_tower_of_boxes_stands(tmp_path, count):
+    boxes = [box([5, 5, 3.5 * k], [11, 11, 3.5 * (k + 1)], density=2000) for k in range(count)]
+    baked = Baked(tmp_path, tank([16, 16, 48], 24, collider=boxes))
+    moved = (np.array(body(baked, index=-1)["center"]) - body(baked, 0, -1)["center"]) / CELL
+    assert np.hypot(*moved[:2]) < 0.05
+    assert 0 < moved[2] <= 0.05 * count
+
+
 def test_between_two_bodies_the_lower_friction_holds(tmp_path):
     def spin_left(below, above):
         """Of a disc that spins on a far heavier one."""

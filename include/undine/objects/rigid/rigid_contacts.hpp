@@ -7,6 +7,10 @@
 //   0 ≤ λₙ  ⊥  Jₙ v + gap / dt ≥ 0,   |λₜ| ≤ μ λₙ     at each contact
 //   Aᵀ v = growth                                    in each chamber of sealed liquid
 //
+// Plain sweeps would take tens of thousands of rounds to carry a stack's weight to the floor. So
+// their steps are taken as the gradients of a nonlinear conjugate gradient method
+// (Silcowitz-Hansen, Niebe and Erleben 2010).
+//
 // J v is a contact's relative velocity, positive as it opens, and λ is its impulse, with Coulomb
 // friction μ. A chamber's column of A is the load of one pascal, and p is its pressure. Units are
 // SI, except that positions and gaps are stored in cells.
@@ -105,15 +109,23 @@ public:
         for (const VolumeConstraint& constraint : volume_constraints_) {
             responses.emplace_back(span_.dt * inverse_mass.times(constraint.areas));
         }
-        iterate(200, precision, inverse_mass, motion, active, [&] {
+        double norm = 0;
+        double conjugacy = 0;
+        iterate(4000, precision, inverse_mass, motion, active, [&] {
+            extrapolate(conjugacy, active, motion);
             double change = 0;
             for (std::size_t i = 0; i < volume_constraints_.size(); ++i) {
                 change = std::max(change, relax(volume_constraints_[i], responses[i], pressures[i],
                                                 motion.whole(inverse_mass)));
             }
+            const double former_norm = std::exchange(norm, 0);
             for (ActiveContact& own : active.contacts) {
                 change = std::max(change, relax(*own.contact, own.state, motion));
+                for (const Direction& direction : own.state) {
+                    norm += direction.step * direction.step / direction.mass;
+                }
             }
+            conjugacy = norm < former_norm ? norm / former_norm : 0;
             return change;
         });
         iterate(50, precision, inverse_mass, motion, active,
@@ -174,6 +186,8 @@ private:
         std::vector<std::array<double, 2>> shares;
         double mass = 0;
         double impulse = 0;
+        double step = 0;   ///< What the last sweep added to the impulse.
+        double search = 0; ///< The conjugate direction, without that step.
     };
     using ContactState = std::array<Direction, 3>;
 
@@ -205,12 +219,17 @@ private:
     }
 
     /// Repeats `sweep`, which returns its largest change of speed, until that is within `precision`
-    /// and no other contact needs to be active.
+    /// and no other contact needs to be active. A tall stack needs thousands of sweeps, but a heap
+    /// of many bodies can afford only a few hundred.
     void iterate(int most_sweeps, double precision, const BodyMatrix& inverse_mass, Motion& motion,
                  ActiveSet& active, const auto& sweep) const {
         constexpr int sweeps_between_searches = 8;
+        constexpr std::size_t most_updates = 1'000'000;
+        constexpr int least_sweeps = 200;
         double change = far_away;
-        for (int done = 0; done < most_sweeps; ++done) {
+        for (int done = 0; done < most_sweeps &&
+                           (done < least_sweeps || done * active.contacts.size() < most_updates);
+             ++done) {
             const bool has_settled = change <= precision;
             const bool has_grown = (has_settled || done % sweeps_between_searches == 0) &&
                                    activate(inverse_mass, motion, active);
@@ -380,8 +399,8 @@ private:
             return state[k].impulse + lacking(contact, state, k, motion);
         };
         const auto set_impulse = [&](int k, double impulse) {
-            change += apply(contact, state[k], impulse - std::exchange(state[k].impulse, impulse),
-                            motion);
+            state[k].step = impulse - std::exchange(state[k].impulse, impulse);
+            change += apply(contact, state[k], state[k].step, motion);
         };
         set_impulse(0, std::max(wanted(0), 0.0));
         const double most = contact.friction * state[0].impulse;
@@ -392,6 +411,19 @@ private:
         set_impulse(1, share * tangential[0]);
         set_impulse(2, share * tangential[1]);
         return change;
+    }
+
+    /// Moves the impulses along the conjugate direction, by the Fletcher-Reeves factor `conjugacy`.
+    /// The sweep that follows makes them feasible again.
+    static void extrapolate(double conjugacy, ActiveSet& active, Motion& motion) {
+        for (ActiveContact& own : active.contacts) {
+            for (Direction& direction : own.state) {
+                const double more = conjugacy * direction.search;
+                direction.impulse += more;
+                apply(*own.contact, direction, more, motion);
+                direction.search = conjugacy > 0 ? more + direction.step : 0;
+            }
+        }
     }
 
     /// Overlaps are undone by further impulses, which bring no friction. Each
