@@ -99,6 +99,19 @@ inline Scene parity_thick(ViscosityMode mode) {
     return scene;
 }
 
+/// A heap that creeps so slowly that each viscous solve starts from the last one's answer.
+inline Scene parity_creeping() {
+    Scene scene;
+    scene.time = {120, 2};
+    scene.domain.max = {0.16, 0.08, 0.08};
+    scene.domain.voxels_per_meter = 100;
+    scene.emitter.emplace_back().box = Box{{0.031, 0.012, 0}, {0.102, 0.069, 0.043}};
+    scene.liquid = {.viscosity = 1.0, .friction = 1};
+    scene.numerics.viscosity.tolerance = 1e-4;
+    scene.numerics.strict = true;
+    return scene;
+}
+
 /// An elastic paste that sticks and an elastic drop that bounces, with every force that holds them
 /// together, at walls that they wet.
 inline Scene parity_elastic() {

@@ -34,6 +34,7 @@ inline std::vector<NamedScene> parity_scenes() {
                                    {"options", parity_scene_with_options()},
                                    {"shot", parity_shot()},
                                    {"elastic", parity_elastic()},
+                                   {"creeping", parity_creeping()},
                                    {"floating", parity_floating(false)},
                                    {"floating_in_honey", parity_floating(true)},
                                    {"piston", parity_piston()},

@@ -157,6 +157,48 @@ TEST_CASE("short paths by thin walls, gaps and spikes meet just the triangles th
     CHECK(wrong == std::array<int, 3>{});
 }
 
+TEST_CASE("the empty balls pass most paths that skim a wall, and none that touches it", "[mesh]") {
+    constexpr double radius = 9;
+    constexpr double gap = 0.01;
+    const double thickness = GENERATE(0.05, 0.6);
+    const bool is_inverted = GENERATE(false, true);
+    TriangleMesh mesh = ball_mesh({0, 0, 0}, radius, 60);
+    if (!is_inverted) {
+        mesh = joined(mesh, ball_mesh({0, 0, 0}, radius + thickness, 60));
+    }
+    Collider collider = of_mesh<Collider>(joined(mesh, box_mesh({1, 1, 7}, {1.1, 1.1, 8.8})));
+    collider.translate = cell * Vector{12, 12, 12};
+    collider.invert = is_inverted;
+    const Posed posed(collider);
+    Random random(6);
+    int skims = 0;
+    int passed = 0;
+    int wrong = 0;
+    for (int trial = 0; trial < 20000; ++trial) {
+        // A path of about one cell, inside the shell and nearly parallel to it.
+        const auto at_depth = [&](const Vector& way, double depth) {
+            return Vector{12, 12, 12} + ((radius - depth) / length(way)) * way;
+        };
+        const Vector way = random.vector(-1, 1);
+        const Vector depths = random.vector(-0.05, 0.5);
+        const Vector from = at_depth(way, std::max(depths[0], 0.05));
+        const Vector to =
+            at_depth((radius / length(way)) * way + random.vector(-0.7, 0.7), depths[1]);
+        if (posed.exact[0].distance(from) <= 0) {
+            continue;
+        }
+        const bool is_clear = posed.cast.now()[0].is_clear(from, to, gap);
+        const bool touches =
+            posed.exact[0].first_hit(from, to).found() || posed.exact[0].distance(to) < gap;
+        wrong += is_clear && touches ? 1 : 0;
+        skims += std::min(depths[0], depths[1]) > 0.15 ? 1 : 0;
+        passed += std::min(depths[0], depths[1]) > 0.15 && is_clear ? 1 : 0;
+    }
+    CHECK(wrong == 0);
+    CHECK(skims > 5000);
+    CHECK(passed > 0.8 * skims);
+}
+
 TEST_CASE("no path crosses a triangle that has no area", "[mesh]") {
     Random random(6);
     int crossings = 0;
@@ -271,6 +313,9 @@ TEST_CASE("a hierarchy over many shapes finds what trying each of them finds", "
                             std::abs(solids.first_hit(from, to).along - along) < 1e-9 &&
                             solids.separates(from, to) == (along <= 1);
         wrong += agrees ? 0 : 1;
+        FewShapes nodes;
+        const double among_few = solids.around(from, 4, nodes).distance(from);
+        wrong += distance < 1 && std::abs(among_few - distance) > 1e-9 ? 1 : 0;
     }
     CHECK(wrong == 0);
 }

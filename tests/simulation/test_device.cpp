@@ -72,8 +72,9 @@ TEMPLATE_TEST_CASE("the emulated GPU agrees with the CPU, and with itself in any
 }
 
 TEST_CASE("the emulated GPU agrees with the CPU on thick liquids", "[parity]") {
-    check_parity<float>(
-        GENERATE(parity_elastic(), map(parity_thick, from_range(thick_parity_modes))), false);
+    check_parity<float>(GENERATE(parity_elastic(), parity_creeping(),
+                                 map(parity_thick, from_range(thick_parity_modes))),
+                        false);
 }
 
 TEST_CASE("the emulated GPU agrees with the CPU on floating bodies", "[parity]") {
@@ -96,8 +97,9 @@ TEST_CASE("the emulated GPU agrees with the CPU on air", "[parity]") {
 
 TEMPLATE_TEST_CASE("it does so in both precisions, and in any order", "[parity][slow]", float,
                    double) {
-    check_parity<TestType>(
-        GENERATE(parity_elastic(), map(parity_thick, from_range(thick_parity_modes))), true);
+    check_parity<TestType>(GENERATE(parity_elastic(), parity_creeping(),
+                                    map(parity_thick, from_range(thick_parity_modes))),
+                           true);
 }
 
 TEST_CASE("injected faults walk each link of the retry chain", "[routes]") {

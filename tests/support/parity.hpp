@@ -7,6 +7,7 @@ namespace test {
 
 // NOLINTBEGIN(misc-unused-using-decls)
 using undine::app::parity_air;
+using undine::app::parity_creeping;
 using undine::app::parity_elastic;
 using undine::app::parity_floating;
 using undine::app::parity_piston;

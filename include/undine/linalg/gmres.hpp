@@ -179,17 +179,7 @@ public:
 private:
     static constexpr std::size_t most_components = Values::components;
     using Basis = std::array<Values, gmres_depth + 1>;
-
-    struct Launcher {
-        BackendOf<C>& backend;
-        StageName stage;
-        const BricksOf<C>& bricks;
-        int components;
-
-        template <class Kernel> void cells(const Kernel& kernel) const {
-            backend.template for_cells<Real>(stage, bricks, kernel);
-        }
-    };
+    using Launcher = KrylovLauncher<C>;
 
     template <class Kernel> std::vector<double> sums_of(const Launcher& on, const Kernel& kernel) {
         sums_.resize(gmres_depth);

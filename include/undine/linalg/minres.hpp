@@ -148,6 +148,18 @@ template <class Real> ResidualTargets targets_of(const SolveLimits& limits, doub
                                            limits.negligible}))};
 }
 
+/// Where a Krylov solver launches its kernels, and how many of its vectors' fields are in use.
+template <class C> struct KrylovLauncher {
+    BackendOf<C>& backend;
+    StageName stage;
+    const BricksOf<C>& bricks;
+    int components;
+
+    template <class Kernel> void cells(const Kernel& kernel) const {
+        backend.template for_cells<RealOf<C>>(stage, bricks, kernel);
+    }
+};
+
 } // namespace detail
 
 /// Solves A x = b for a symmetric matrix, which may be indefinite. The solver reuses its work
@@ -223,18 +235,8 @@ public:
     }
 
 private:
+    using Launcher = detail::KrylovLauncher<C>;
     using Step = typename detail::MinresFactors<Real>::Step;
-
-    struct Launcher {
-        BackendOf<C>& backend;
-        StageName stage;
-        const BricksOf<C>& bricks;
-        int count;
-
-        template <class Kernel> void cells(const Kernel& kernel) const {
-            backend.template for_cells<Real>(stage, bricks, kernel);
-        }
-    };
 
     /// Computes a · b, and then advances the scalars by `step`.
     void dot_then(const Launcher& on, const Values& a, const Values& b, Step step) {
@@ -242,7 +244,7 @@ private:
         on.backend.template sum_cells<Real>(
             on.stage, on.bricks,
             reinterpret_cast<double*>(scalars_.data()), // NOLINT
-            detail::MinresDotProduct<Real, Values::components>{on.count, a.in(), b.in()});
+            detail::MinresDotProduct<Real, Values::components>{on.components, a.in(), b.in()});
         on.backend.map(on.stage, 1,
                        detail::MinresFactors<Real>{step, scalars_.data(), factors_.data()});
     }
@@ -260,12 +262,12 @@ private:
         matrix.apply(on.backend, on.stage, z_, product);
         dot_then(on, product, z_, Step::lanczos);
         on.cells(detail::ThreeTermRecurrence<Real, Values::components>{
-            on.count, factors_.data(), product.in(), v_.in(), older_v_.out(), {}});
+            on.components, factors_.data(), product.in(), v_.in(), older_v_.out(), {}});
         std::swap(v_, older_v_);
         preconditioner.apply(on.backend, on.stage, v_, next_z_);
         dot_then(on, v_, next_z_, Step::rotate);
         on.cells(detail::ThreeTermRecurrence<Real, Values::components>{
-            on.count, factors_.data(), z_.in(), w_.in(), older_w_.out(), x.out()});
+            on.components, factors_.data(), z_.in(), w_.in(), older_w_.out(), x.out()});
         std::swap(w_, older_w_);
         std::swap(z_, next_z_);
         return std::abs(scalars_.read().eta);

@@ -105,8 +105,8 @@ struct MeshView {
     /// there.
     const Shortcut* shortcuts = nullptr;
     int shortcut_depth = 0;
-    double nodes_per_cell = 1; ///< One over `step`.
     double step = 1;           ///< The size of the smallest nodes.
+    double nodes_per_cell = 1; ///< One over `step`, which saves each query a division.
     /// For each group of eight children, in their order. May be null.
     const EmptyBalls* balls = nullptr;
 

@@ -167,10 +167,16 @@ struct Solids {
             return count == 1 ? 0 : -1;
         }
         const auto among = [&](const auto& is_near) {
-            Least last{0, -1}; // Its value counts the shapes that were found.
-            for_shapes([&](const Bounds& box) { return last.value < 2 && box.gap_to(p) < reach; },
-                       [&](int i) { last = is_near(i) ? Least{last.value + 1, i} : last; });
-            return last.value == 1 ? last.shape : -1;
+            int found = 0;
+            int last = -1;
+            for_shapes([&](const Bounds& box) { return found < 2 && box.gap_to(p) < reach; },
+                       [&](int i) {
+                           if (is_near(i)) {
+                               ++found;
+                               last = i;
+                           }
+                       });
+            return found == 1 ? last : -1;
         };
         const int by_bounds = among([](int) { return true; });
         return by_bounds >= 0 ? by_bounds

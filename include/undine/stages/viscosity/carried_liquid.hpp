@@ -66,7 +66,7 @@ template <class C> struct FindTouchedShapes {
     UNDINE_HD void operator()(const CellAt<C::brick_size>& cell) const {
         const WallCell& wall = *walls.find(cell.index);
         if (root[cell.index] != 0 && depth[cell.index] > 1 && wall.clearance < 1) {
-            const int shape = wall.nearest_shape(walls.solids, cell.point());
+            const int shape = wall.shape_at_centre(walls.solids, cell.point());
             TouchedShapes& own = touched[root[cell.index]];
             atomic_max(&own.last, shape + 1);
             atomic_max(&own.first_negated, TouchedShapes::beyond - shape);
