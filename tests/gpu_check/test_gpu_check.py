@@ -38,7 +38,7 @@ def test_cases_are_listed_and_chosen():
     parity = [name for name in names if "/" in name]
     timing = ["stages", "bake", "cpu_threads"]
     assert names == ["device", *parity, *timing]
-    assert len(set(parity)) == 34
+    assert len(set(parity)) == 36
     assert check("--list", "--parity-only").split() == ["device", *parity]
     assert check("--list", "--timing-only").split() == ["device", *timing]
     assert check("--list", "floating").split() == ["floating/float", "floating/double"]
@@ -158,4 +158,4 @@ def test_a_timing_fails_if_the_liquid_does_not_move():
 @pytest.mark.slow
 def test_a_sound_device_passes_every_parity_case():
     output = check("--parity-only", "--timeout", "1800", "--total-time", "3000")
-    assert "35 of 35 cases passed" in output
+    assert "37 of 37 cases passed" in output

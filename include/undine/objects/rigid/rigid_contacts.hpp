@@ -22,8 +22,6 @@
 #include <undine/objects/rigid/contact_points.hpp>
 #include <undine/objects/rigid/floating_bodies.hpp>
 
-#include <ranges>
-
 namespace undine::detail {
 
 inline Vector6 wrench_of(const Load& load) {
@@ -68,8 +66,10 @@ public:
             }
         };
         run_in_parallel(floating.size(), 1, loop_body(find_some));
-        for (const Contact& contact : found | std::views::join) {
-            contacts_.push_back(contact);
+        for (const std::vector<Contact>& own : found) {
+            contacts_.insert(contacts_.end(), own.begin(), own.end());
+        }
+        for (const Contact& contact : contacts_) {
             deepest_ = std::max(deepest_, -contact.gap);
         }
     }
