@@ -102,12 +102,22 @@ def test_a_fill_has_its_volume_wherever_its_top_and_its_floor_cut_a_cell(tmp_pat
 
 
 @pytest.mark.parametrize("per_cell", [8, 12, 27])
-def test_a_fill_has_no_empty_plane_at_which_it_could_tear(tmp_path, per_cell):
+def test_a_fill_has_no_empty_plane_or_line_along_which_it_could_tear(tmp_path, per_cell):
     baked = Baked(tmp_path, tank([16, 16, 16], 1, pool(12), particles={"per_cell": per_cell}))
     positions = baked.positions(0)
-    for within_cell in positions[abs(positions - 6).max(axis=1) < 5].T % 1:
-        counts = np.histogram(within_cell, 8, (0, 1))[0]
-        assert counts.min() > 0.5 * counts.mean()
+    within_cells = positions[abs(positions - 6).max(axis=1) < 5] % 1
+    for axis in range(3):
+        planes = np.histogram(within_cells[:, axis], 8, (0, 1))[0]
+        assert planes.min() > 0.5 * planes.mean()
+        if per_cell == 8:
+            lines = np.histogramdd(np.delete(within_cells, axis, 1), 4, [(0, 1)] * 2)[0]
+            assert lines.min() > 0.8 * lines.mean()
+
+
+@pytest.mark.parametrize("depth", [4.55, 4.69, 4.95])
+def test_a_pool_whose_level_cuts_a_cell_starts_no_rougher_than_any_other(tmp_path, depth):
+    cut, whole = (Baked(tmp_path, tank([16, 16, 8], 1, pool(level))) for level in (depth, 4))
+    assert cut.rms_speed() < whole.rms_speed()
 
 
 def test_a_pool_with_no_jitter_that_is_flush_with_its_tank_starts_at_rest(tmp_path):

@@ -78,7 +78,7 @@ def sessile_case(name: str, degrees: float, limits: tuple[float, float, float]) 
             high=(side, side, (np.ceil(1.6 * cells) + 6) * cell),
             cell_size=cell,
             sides={},
-            seconds=1.5 * RAYLEIGH_PERIOD,
+            seconds=3 * RAYLEIGH_PERIOD,  # A drop that beads up bounces for two.
             frames=1,
             gravity=(0, 0, 0),
             fill={"sphere": {"center": (side / 2, side / 2, plate), "radius": RADIUS}},

@@ -63,10 +63,14 @@ template <class C> struct CellFiller {
                                       (!whole && is_cut_by(sources(first).shape, centre)));
         const bool is_bulk = whole && clear && solids.within_walls(centre, 1) == centre;
         const RandomKey key = pattern.key_of_cell(cell);
+        const auto point = [&](int i) {
+            if (is_cut) {
+                return pattern.point_in_cut_cell(i);
+            }
+            return is_bulk ? pattern.point_in_bulk(cell, key, i) : pattern.point(key, i);
+        };
         for (int i = 0; i < pattern.count(); ++i) {
-            Vector within = is_bulk ? pattern.point_in_bulk(key, i) : pattern.point(key, i);
-            within = is_cut ? pattern.point_in_cut_cell(key, i) : within;
-            const Vector at = convert<double>(cell) + within;
+            const Vector at = convert<double>(cell) + point(i);
             int source = first;
             while (source < end &&
                    (((!whole || source > first) && sources(source).shape.distance(at) >= 0) ||

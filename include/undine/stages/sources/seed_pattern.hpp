@@ -18,7 +18,7 @@ public:
         // The lattice is cubic if the count is a cube, and otherwise the most even rank-1 lattice.
         const int side = static_cast<int>(std::lround(1 / spacing_));
         side_ = side * side * side == count_ ? side : 0;
-        const Int3 stride = best_strides(count_);
+        const Int3 stride = count_ == 8 ? Int3{} : best_strides(count_);
         for (int i = 0; i < count_; ++i) {
             const Int3 rank_one{i, i * stride[1] % count_, i * stride[2] % count_};
             points_[i] = convert<float>(side_ > 0 ? spacing_ * centre_of(cube_coordinates(i, side))
@@ -41,12 +41,14 @@ public:
 
     /// The same in a cell that lies deep in a fill. The rows of a cubic lattice are staggered along
     /// themselves, so that their jitter leaves no empty plane at which stretched liquid would tear.
-    /// At a surface that would show as a grain.
-    [[nodiscard]] UNDINE_HD Vector point_in_bulk(const RandomKey& cell_key, int i) const {
+    /// The stagger changes from cell to cell, or it would leave empty lines, along which the tip of
+    /// a bubble runs ahead. At a surface it would show as a grain.
+    [[nodiscard]] UNDINE_HD Vector point_in_bulk(const Int3& cell, const RandomKey& cell_key,
+                                                 int i) const {
         Vector at = convert<double>(points_[i]);
         for (int axis = 0; axis < 3 && side_ > 1; ++axis) {
             const Int3 place = cube_coordinates(i, side_);
-            const int row = (place[(axis + 1) % 3] + place[(axis + 2) % 3]) % side_;
+            const int row = (place[(axis + 1) % 3] + cell[(axis + 2) % 3]) % side_;
             at[axis] += min(jitter_, 1 - jitter_) * spacing_ * (row / (side_ - 1.0) - 0.5);
         }
         return jittered(at, jitter_ * spacing_, cell_key.with(i));
@@ -54,10 +56,10 @@ public:
 
     /// The same in a cell that a wall or the liquid's surface cuts. Each point lies in a slab of
     /// its own along every axis, so any depth gets its volume with little noise. The few layers of
-    /// a cubic lattice would fill a gentle slope in terraces, which then slosh.
-    [[nodiscard]] UNDINE_HD Vector point_in_cut_cell(const RandomKey& cell_key, int i) const {
-        return jittered((1.0 / count_) * centre_of(convert<int>(slabs_[i])), jitter_ / count_,
-                        cell_key.with(i));
+    /// a cubic lattice would fill a gentle slope in terraces, which then slosh. There is no jitter,
+    /// since it would carry some points across a level surface, and so start ripples.
+    [[nodiscard]] UNDINE_HD Vector point_in_cut_cell(int i) const {
+        return (1.0 / count_) * centre_of(convert<int>(slabs_[i]));
     }
 
 private:

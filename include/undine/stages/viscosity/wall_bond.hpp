@@ -39,9 +39,12 @@ template <class C> struct BondToWalls {
             const Vector at = vector_at(position, i);
             const int cell = walls.bricks.locate(particles.brick(), cell_of(at));
             const bool is_near =
-                min(grip.gap[0][cell], min(grip.gap[1][cell], grip.gap[2][cell])) < 1 &&
-                (stress[0] != nullptr || is_torn_off(particles.brick(), cell, at));
-            set_vector(nudge, i, is_near ? other + held_back(particles.brick(), cell, i) : other);
+                min(grip.gap[0][cell], min(grip.gap[1][cell], grip.gap[2][cell])) < 1;
+            const bool is_torn = is_near && is_torn_off(particles.brick(), cell, at);
+            set_vector(nudge, i,
+                       is_torn || (is_near && stress[0] != nullptr)
+                           ? other + held_back(particles.brick(), cell, i, is_torn)
+                           : other);
         }
     }
 
@@ -59,15 +62,15 @@ template <class C> struct BondToWalls {
         return lowest < -least_suction;
     }
 
-    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Vector held_back(int brick, int cell,
-                                                             std::size_t i) const {
+    [[nodiscard]] UNDINE_HD UNDINE_NOINLINE Vector held_back(int brick, int cell, std::size_t i,
+                                                             bool is_torn) const {
         const Vector at = vector_at(position, i);
         const auto [distance, normal] = nearest_wall(brick, cell, at);
         double tension = 0;
         for (int k = 0; k < 9 && stress[0] != nullptr; ++k) {
             tension += normal[k / 3] * stress[component_of(k / 3, k % 3)][i] * normal[k % 3];
         }
-        if (distance > 0.6 || !(tension > 0 || is_torn_off(brick, cell, at))) {
+        if (distance > 0.6 || !(tension > 0 || is_torn)) {
             return {};
         }
         double away = 0;
