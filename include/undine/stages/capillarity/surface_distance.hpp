@@ -106,10 +106,10 @@ public:
             if (pass > 0) {
                 launch(FindSecondDifferences<Real>{from, bends.out()});
             }
-            // The first rescaling is of first order, and leaves a kink at the surface that would
-            // add 0.3% to every curvature. The second one removes it.
+            // The first rescaling is of first order, and leaves a kink at the surface, which the
+            // last one removes. Any sooner, the passes after it would bias every curvature.
             launch(RefineDistance<Real>{from, pass > 0 ? bends.in() : Vec3<const Real*>{},
-                                        pass == 0 || pass == 3, next[0].data()});
+                                        pass == 0 || pass == 5, next[0].data()});
             swap(distance_, next[0]);
             if (pass == 2 || pass == 5) {
                 const double reach = 1.2 + 0.5 * pass;
