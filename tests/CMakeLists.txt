@@ -181,10 +181,10 @@ endif()
 foreach(script IN LISTS scripts)
     cmake_path(GET script STEM name)
     undine_pytest(${name} ${script} "not slow" LABELS python)
+    undine_pytest(${name}_slow ${script} "slow and not packages" LABELS slow)
 endforeach()
 # The longest start first, so that none is left to run alone.
 set_tests_properties(test_solver test_solver_physics test_report test_suite test_blender
-    test_installed_package PROPERTIES COST 100)
-undine_pytest(pytest_slow "${scripts}" "slow and not packages" LABELS slow)
+    test_installed_package test_suite_slow test_blender_slow PROPERTIES COST 100)
 undine_pytest(pytest_packages ${CMAKE_CURRENT_SOURCE_DIR}/packaging packages RUN_SERIAL ON)
 set_tests_properties(pytest_packages PROPERTIES LABELS "slow;packages")

@@ -74,6 +74,16 @@ def test_a_shallow_puddle_on_a_curved_bed_is_nearly_still(tmp_path, depth, radiu
     assert Baked(tmp_path, tank([32, 32, 16], 72, pool(depth), collider=[bowl])).rms_speed() < 0.003
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("cells_per_metre", [100, 150, 200])
+def test_glycerin_on_a_beach_comes_to_rest(tmp_path, cells_per_metre):
+    """It starts level, so its edge first draws back to its contact angle."""
+    beach = box([-FAR] * 3, [FAR, FAR, 0], rotate=[0, -20, 0], translate=metres([0, 0, -0.5]))
+    scene = tank([16, 6, 10], 96, pool(4.37), collider=[beach], liquid={"preset": "glycerin"})
+    baked = Baked(tmp_path, scene, "--set", f"domain.voxels_per_meter={cells_per_metre}")
+    assert baked.rms_speed() < 0.0002
+
+
 @pytest.mark.parametrize("wall", [0, 0.5], ids=["sheet", "shell"])
 def test_stirred_water_keeps_its_spin_in_a_thin_glass(tmp_path, wall):
     outside = [(9, -9), (9 + wall, -9), (9 + wall, 20)] if wall else []

@@ -58,14 +58,14 @@ template <class C> struct CellFiller {
         }
         const bool whole = sources(first).shape.clearance(centre) < -half_diagonal;
         const bool clear = solids.clearance(centre) > half_diagonal;
-        const bool is_cut =
-            pattern.is_jittered() && ((!clear && is_cut_by(solids, centre)) ||
-                                      (!whole && is_cut_by(sources(first).shape, centre)));
+        const bool at_wall = pattern.is_jittered() && !clear && is_cut_by(solids, centre);
+        const bool at_surface =
+            pattern.is_jittered() && !whole && is_cut_by(sources(first).shape, centre);
         const bool is_bulk = whole && clear && solids.within_walls(centre, 1) == centre;
         const RandomKey key = pattern.key_of_cell(cell);
         const auto point = [&](int i) {
-            if (is_cut) {
-                return pattern.point_in_cut_cell(i);
+            if (at_wall || at_surface) {
+                return at_wall ? pattern.point_at_wall(key, i) : pattern.point_at_surface(i);
             }
             return is_bulk ? pattern.point_in_bulk(cell, key, i) : pattern.point(key, i);
         };

@@ -54,12 +54,18 @@ public:
         return jittered(at, jitter_ * spacing_, cell_key.with(i));
     }
 
-    /// The same in a cell that a wall or the liquid's surface cuts. Each point lies in a slab of
-    /// its own along every axis, so any depth gets its volume with little noise. The few layers of
-    /// a cubic lattice would fill a gentle slope in terraces, which then slosh. There is no jitter,
+    /// The same in a cell that the liquid's surface cuts. Each point lies in a slab of its own
+    /// along every axis, so any depth gets its volume to within half a slab. The few layers of a
+    /// cubic lattice would fill a gentle slope in terraces, which then slosh. There is no jitter,
     /// since it would carry some points across a level surface, and so start ripples.
-    [[nodiscard]] UNDINE_HD Vector point_in_cut_cell(int i) const {
+    [[nodiscard]] UNDINE_HD Vector point_at_surface(int i) const {
         return (1.0 / count_) * centre_of(convert<int>(slabs_[i]));
+    }
+
+    /// The same in a cell that a wall cuts. Without jitter, a whole wall along the grid would be
+    /// packed or starved alike.
+    [[nodiscard]] UNDINE_HD Vector point_at_wall(const RandomKey& cell_key, int i) const {
+        return jittered(point_at_surface(i), jitter_ / count_, cell_key.with(i));
     }
 
 private:
