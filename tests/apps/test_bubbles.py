@@ -28,15 +28,15 @@ def centre_of_void(baked, frame, size):
 @pytest.mark.parametrize("precision", ["float", "double"])
 def test_a_bubble_keeps_its_volume_until_it_bursts(tmp_path, precision):
     liquid = {"surface_tension": 0.6}
-    scene = tank([20, 20, 48], 36, pool(40), bubble([10, 10, 7], 4), liquid=liquid)
+    scene = tank([20, 20, 48], 36, pool(40), bubble([10, 10, 7], 4.5), liquid=liquid)
     baked = Baked(tmp_path, scene, "--precision", precision)
     volume = air(baked, "volume") / CELL_VOLUME
-    burst = np.argmax(volume == 0)
-    # Its top has 29 cells to rise, and does so at under 0.7 m/s.
+    burst = np.argmax(volume < volume[0] / 2)  # A small bubble of its wake may outlast it.
+    # Its top has 28 cells to rise, and does so at under 0.7 m/s.
     assert burst > 10
-    assert volume[:burst] == pytest.approx(cells_in(4), rel=0.12)
+    assert volume[: burst - 1] == pytest.approx(cells_in(4.5), rel=0.1)
     assert volume[-1] == 0
-    assert 2 * baked.positions()[:, 2].mean() == pytest.approx(40 - cells_in(4) / 400, abs=0.3)
+    assert 2 * baked.positions()[:, 2].mean() == pytest.approx(40 - cells_in(4.5) / 400, abs=0.3)
 
 
 @pytest.mark.slow
