@@ -187,3 +187,19 @@ def test_a_bubble_too_small_for_the_grid_rises_as_whitewater(tmp_path, start):
 def test_a_scene_with_only_air_is_warned_of(tmp_path):
     baked = Baked(tmp_path, tank([8, 8, 8], 1, ball([4, 4, 4], 3, gives="air")))
     assert baked.events() == {"no_liquid"}
+
+
+@pytest.mark.slow
+def test_syrup_rests_far_above_a_bubble_whose_speed_hardly_depends_on_the_frame_rate(tmp_path):
+    def bake(fps):
+        scene = tank([16, 16, 54], fps // 2, pool(50), bubble([8, 8, 7.3], 4), time={"fps": fps})
+        return Baked(tmp_path, scene | {"liquid": {"viscosity": 0.012}})
+
+    slow, fast = bake(24), bake(120)
+    for frame in range(3, 13):
+        far = slow.positions(frame)[:, 2] > 38
+        assert abs(slow.velocities(frame)[far, 2].mean()) < 0.0015
+    risen = [
+        centre_of_void(baked, baked.last_frame, [16, 16, 40])[2] - 7.3 for baked in (slow, fast)
+    ]
+    assert risen[0] == pytest.approx(risen[1], rel=0.1)

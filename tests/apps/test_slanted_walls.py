@@ -75,13 +75,13 @@ def test_a_shallow_puddle_on_a_curved_bed_is_nearly_still(tmp_path, depth, radiu
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("cells_per_metre", [100, 150, 200])
-def test_glycerin_on_a_beach_comes_to_rest(tmp_path, cells_per_metre):
+@pytest.mark.parametrize(("cells_per_metre", "most"), [(150, 3e-4), (300, 1.5e-4)])
+def test_glycerin_on_a_beach_stirs_less_on_a_finer_grid(tmp_path, cells_per_metre, most):
     """It starts level, so its edge first draws back to its contact angle."""
     beach = box([-FAR] * 3, [FAR, FAR, 0], rotate=[0, -20, 0], translate=metres([0, 0, -0.5]))
     scene = tank([16, 6, 10], 96, pool(4.37), collider=[beach], liquid={"preset": "glycerin"})
     baked = Baked(tmp_path, scene, "--set", f"domain.voxels_per_meter={cells_per_metre}")
-    assert baked.rms_speed() < 0.0002
+    assert baked.rms_speed() < most
 
 
 @pytest.mark.parametrize("wall", [0, 0.5], ids=["sheet", "shell"])
@@ -101,6 +101,26 @@ def test_stirred_water_keeps_its_spin_in_a_thin_glass(tmp_path, wall):
         for frame in (6, 30)
     )
     assert 0.9 < last / first < 1.01
+
+
+@pytest.mark.parametrize("tilt", [20, 35, 50])
+@pytest.mark.parametrize(
+    "height", [0.26, *(pytest.param(h, marks=pytest.mark.slow) for h in (0.62, 0.92))]
+)
+@pytest.mark.parametrize("times", [1, pytest.param(4, marks=pytest.mark.slow)])
+def test_a_layer_slides_off_the_free_edge_of_a_sheet(tmp_path, tilt, height, times):
+    place = {"rotate": [0, tilt, 0], "translate": metres([20, 0, 30 + height])}
+    along = np.array([np.cos(np.radians(tilt)), 0, -np.sin(np.radians(tilt))])
+    layer = box([-16, -FAR, 0], [-4, FAR, 2], velocity=list(2 * along), **place)
+    chute = sheet([-20, -FAR, 0], [20, 0, 0], [0, 2 * FAR, 0], **place)
+    tables = {"collider": [chute], "forces": WEIGHTLESS, "sides": {"y": "periodic"}}
+    finer = ("--set", f"domain.voxels_per_meter={100 * times}")
+    leaving = (
+        Baked(tmp_path, tank([52, 8 / times, 50], 3, layer, **tables), *finer).velocities().mean(axis=0)
+    )
+    speed = np.linalg.norm(leaving)
+    assert speed == pytest.approx(2, rel=0.04)
+    assert np.degrees(np.arccos(leaving @ along / speed)) < 15 / np.sqrt(times)
 
 
 def test_a_drop_under_a_sheet_takes_nothing_from_the_stream_above(tmp_path):

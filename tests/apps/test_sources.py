@@ -114,6 +114,12 @@ def test_a_fill_has_no_empty_plane_or_line_along_which_it_could_tear(tmp_path, p
             assert lines.min() > 0.8 * lines.mean()
 
 
+@pytest.mark.parametrize("width", [12.06, 12.31, 12.7])
+def test_a_fill_has_its_volume_where_the_domain_ends_within_a_cell(tmp_path, width):
+    baked = Baked(tmp_path, tank([width, width, 16], 1, pool(12)))
+    assert len(baked.positions(0)) / 8 == pytest.approx(12 * width**2, rel=0.005)
+
+
 @pytest.mark.parametrize("depth", [4.55, 4.69, 4.95])
 def test_a_pool_whose_level_cuts_a_cell_starts_no_rougher_than_any_other(tmp_path, depth):
     cut, whole = (Baked(tmp_path, tank([16, 16, 8], 1, pool(level))) for level in (depth, 4))

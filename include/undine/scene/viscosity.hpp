@@ -71,7 +71,7 @@ inline constexpr double stiffest_mode = 24;
 /// What decides the automatic mode, apart from the diffusion number.
 struct ViscousFlow {
     bool has_surface = true;
-    bool is_pumped = false;
+    bool is_pumped = false; ///< By an inflow, or by pockets of air.
     bool moves_bodies = false;
 };
 

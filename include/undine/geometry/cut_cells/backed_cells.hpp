@@ -82,13 +82,14 @@ template <class C> struct SpreadWetSides {
 template <class C> struct BackCell {
     WallView<C> two_sided;
     const WallSlot* slots;
-    const std::uint8_t* wet;
+    const std::uint8_t* marks;
+    const std::uint8_t* spread;
     WallCell* cells;
     std::uint8_t* due;
 
     UNDINE_HD UNDINE_FLATTEN void operator()(std::size_t i) const {
         const WallSite<C> site = site_of(two_sided, slots, i);
-        const Backing backing = choose_backing(site, two_sided.cells[i], wet);
+        const Backing backing = choose_backing(site, two_sided.cells[i], marks, spread);
         const bool changes = backing != cells[i].backing;
         if (changes) {
             cells[i] = backed_cell(two_sided.solids, site.global(), two_sided.cells[i], backing);
@@ -155,9 +156,9 @@ public:
                                       marks_.data(), to_back_.data()});
         for_flagged_rows<C>(backend, to_back_,
                             SpreadWetSides<C>{two_sided, slots.data(), marks_.data(), wet_.data()});
-        for_flagged_rows<C>(
-            backend, to_back_,
-            BackCell<C>{two_sided, slots.data(), wet_.data(), own_.cells.data(), due_.data()});
+        for_flagged_rows<C>(backend, to_back_,
+                            BackCell<C>{two_sided, slots.data(), marks_.data(), wet_.data(),
+                                        own_.cells.data(), due_.data()});
         WallView<C> backed = two_sided;
         backed.cells = data();
         const auto relink = [&]<class Step>(const Step& step) {

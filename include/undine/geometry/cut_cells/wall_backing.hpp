@@ -79,6 +79,67 @@ UNDINE_HD WetSides wet_around(const WallSite<C>& site, const WallCell& wall,
     return {is_any(wall.reach[0]), is_any(~wall.reach[0])};
 }
 
+/// Whether a thin wall ends in a cell or so near it that liquid reaches both of the cell's parts.
+UNDINE_HD inline bool is_at_edge(const WallCell& wall) {
+    return wall.anchored() && wall.split && !wall.is_two_sided();
+}
+
+/// The sides of `wall` that the `marks` of another cell show to be wet, as bits: 1 for its anchor's
+/// side, and 2 for the other. `height` is that of the other cell's centre over the wall's plane.
+UNDINE_HD inline unsigned sides_wetted(const WallCell& wall, const WallCell& other,
+                                       std::uint8_t marks, double height) {
+    const bool is_same_wall = other.lone_shape == wall.lone_shape;
+    const float alike = dot(other.anchor_facing, wall.anchor_facing);
+    if (other.is_two_sided()) {
+        if (!is_same_wall || abs(alike) < 0.5F) {
+            return 3;
+        }
+        return alike > 0 ? marks : (marks >> 1U | marks << 1U) & 3U;
+    }
+    // A stream that has just left the edge wets neither side.
+    const bool is_past_edge = other.split || (abs(alike) < 0.8F && abs(height) < 1.3);
+    if (is_past_edge && (is_same_wall || other.clearance >= near_wall)) {
+        return 0;
+    }
+    return other.split ? 3 : (height > 0 ? 1 : 2);
+}
+
+/// The wet sides within two cells, by the wall's tangent plane. `wet_around` follows open links,
+/// and so near a free edge it finds the same liquid on both sides. The wall would end in a
+/// staircase there, whose first step dams the flow. `marks` are not dilated.
+template <class C>
+UNDINE_HD UNDINE_NOINLINE WetSides wet_about_plane(const WallSite<C>& site, const WallCell& wall,
+                                                   const std::uint8_t* marks) {
+    const Vector normal = convert<double>(wall.anchor_facing);
+    const double centre_height =
+        wall.anchor_distance + dot(normal, centre_of(site.global()) - site.anchor({}));
+    unsigned sides = 0;
+    for (int k = 0; k < 125 && sides != 3; ++k) {
+        const Int3 offset = cube_coordinates(k, 5) - Int3{2, 2, 2};
+        if (const int index = site.index_at(offset);
+            index >= 0 && marks[index] != 0 && marks[index] != WetMarks::solid) {
+            sides |= sides_wetted(wall, site.walls.cells[index], marks[index],
+                                  centre_height + dot(normal, convert<double>(offset)));
+        }
+    }
+    return {static_cast<std::uint8_t>(sides & 1U), static_cast<std::uint8_t>(sides >> 1U)};
+}
+
+/// Whether a cell may lie near a free edge of its wall. `found` is from `wet_around`.
+template <class C>
+UNDINE_HD bool may_be_near_edge(const WallSite<C>& site, const WallCell& wall,
+                                const WetSides& found) {
+    if (found[0] == 0 || wall.lone_shape < 0) {
+        return false;
+    }
+    bool is_near = found[1] != 0;
+    for (int slot = 0; slot < 27 && !is_near && wall.reach[0] == full_reach; ++slot) {
+        const WallCell* other = site.at(around_offset(slot));
+        is_near = other != nullptr && is_at_edge(*other);
+    }
+    return is_near;
+}
+
 /// Whether a wall's core cell has liquid beside it, but not inside it or on two opposite sides.
 template <class C>
 UNDINE_HD bool is_wet_on_one_side(const WallSite<C>& site, const std::uint8_t* marks) {
@@ -92,24 +153,34 @@ UNDINE_HD bool is_wet_on_one_side(const WallSite<C>& site, const std::uint8_t* m
     return most == 1;
 }
 
-/// Decides what a cell beside a thin wall stands for. `marks` have already been dilated by one
+/// Decides what a cell beside a thin wall stands for. `spread` are the `marks`, dilated by one
 /// cell, so liquid within two cells counts.
 template <class C>
 UNDINE_HD Backing choose_backing(const WallSite<C>& site, const WallCell& wall,
-                                 const std::uint8_t* marks) {
+                                 const std::uint8_t* marks, const std::uint8_t* spread) {
     // No particle in front of a wall reads a face of a cell whose centre is further behind it.
     constexpr float deepest = 2.3F;
     if (wall.core) {
-        return is_wet_on_one_side(site, marks) ? Backing::filled : Backing::none;
+        return is_wet_on_one_side(site, spread) ? Backing::filled : Backing::none;
     }
     if (!wall.anchored() || !wall.sees_other_side || wall.clearance > deepest) {
         return Backing::none;
     }
-    const WetSides found = wet_around(site, wall, marks);
+    WetSides found = wet_around(site, wall, spread);
+    bool has_two_parts = wall.is_two_sided();
+    if (may_be_near_edge(site, wall, found)) {
+        const WetSides by_plane = wet_about_plane(site, wall, marks);
+        // A cell that holds particles is never filled.
+        const bool buries = by_plane[0] == 0 && !wall.split && marks[site.index_at({})] != 0;
+        if (by_plane[0] != by_plane[1] && !buries) {
+            found = by_plane;
+            has_two_parts = wall.split;
+        }
+    }
     if (found[0] == found[1]) {
         return Backing::none;
     }
-    if (wall.is_two_sided()) {
+    if (has_two_parts) {
         return found[0] != 0 ? Backing::anchor_side : Backing::hidden_side;
     }
     if (found[0] == 0) {

@@ -62,9 +62,9 @@ public:
             // The search for a surface waits for the backend, so it is made only where it matters.
             const bool has_surface = diffusion() <= most_explicit_at_surface ||
                                      diffusion() > most_explicit || domain_.has_surface(backend());
-            mode_ = cheapest_mode(
-                diffusion(), settings().preset,
-                {has_surface, inflows.source != nullptr, has_floating_body(in_.scene)});
+            mode_ = cheapest_mode(diffusion(), settings().preset,
+                                  {has_surface, inflows.source != nullptr || in_.air.has_pressure(),
+                                   has_floating_body(in_.scene)});
         }
         // With no side at all, liquid that fills the domain touches nothing either.
         const GridSpec& spec = in_.walls.solids().grid;
@@ -234,7 +234,10 @@ private:
         // At rest the first guess is all but exact, and its error need not be cut by the whole
         // tolerance again.
         const double at_rest = 0.005 * effort_.tolerance * length(step.kick);
-        SolveLimits limits{effort_.tolerance,
+        // The preconditioner takes a pocket for the open air, so its norm understates the error of
+        // liquid that must move aside for one.
+        const bool has_pockets = mode_ == ViscosityMode::stokes && in_.air.has_pressure();
+        SolveLimits limits{(has_pockets ? 0.1 : 1) * effort_.tolerance,
                            std::max({settings().absolute_tolerance, rounding, at_rest}) *
                                std::sqrt(unknowns),
                            effort_.max_iterations};

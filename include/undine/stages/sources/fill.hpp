@@ -58,7 +58,10 @@ template <class C> struct CellFiller {
         }
         const bool whole = sources(first).shape.clearance(centre) < -half_diagonal;
         const bool clear = solids.clearance(centre) > half_diagonal;
-        const bool at_wall = pattern.is_jittered() && !clear && is_cut_by(solids, centre);
+        const Vector beyond = solids.grid.extent - centre;
+        const bool is_cut_by_side = min(beyond[0], min(beyond[1], beyond[2])) < anchor_spread;
+        const bool at_wall =
+            pattern.is_jittered() && (is_cut_by_side || (!clear && is_cut_by(solids, centre)));
         const bool at_surface =
             pattern.is_jittered() && !whole && is_cut_by(sources(first).shape, centre);
         const bool is_bulk = whole && clear && solids.within_walls(centre, 1) == centre;
