@@ -12,6 +12,7 @@
 #include <undine/objects/animated_object.hpp>
 #include <undine/objects/substep_span.hpp>
 #include <undine/stages/sources/inflow.hpp>
+#include <undine/stages/sources/surface_crossings.hpp>
 
 #include <numbers>
 #include <utility>
@@ -82,18 +83,6 @@ struct SurfaceBirth {
 struct RestLayer {
     double depth = 0;     ///< Cells behind the surface.
     double direction = 1; ///< 1 while it sinks, and −1 while it rises.
-};
-
-/// A place where the surface passes between the centres of two cells, as one of them sees it.
-struct SurfaceCrossing {
-    Int3 cell{};
-    int side = 0;
-    int count = 0; ///< In a cell's first crossing, how many the cell has; otherwise 0.
-    bool is_behind = false;
-    bool is_alone = true; ///< False if the surface passes between the same two centres again.
-    double speed = 0;     ///< The new liquid's velocity along the side's axis.
-    double flux = 0;      ///< This crossing's part of Q, in cells² × m/s.
-    Vector front{};
 };
 
 class EmittingSurface {

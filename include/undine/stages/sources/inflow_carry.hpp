@@ -5,7 +5,9 @@
 // a particle inside reads only the faces that the inflow prescribes, and one outside cannot enter.
 #pragma once
 
-#include <undine/stages/sources/inflow_boundary.hpp>
+#include <undine/geometry/cut_cells/walls.hpp>
+#include <undine/stages/sources/inflow.hpp>
+#include <undine/stages/sources/inflow_fields.hpp>
 
 namespace undine::detail {
 

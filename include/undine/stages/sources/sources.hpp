@@ -2,10 +2,9 @@
 // remove.
 #pragma once
 
-#include <undine/geometry/free_fall.hpp>
 #include <undine/objects/colliders.hpp>
-#include <undine/scene/switches.hpp>
 #include <undine/stages/air/orifices.hpp>
+#include <undine/stages/sources/emission.hpp>
 #include <undine/stages/sources/fill.hpp>
 #include <undine/stages/sources/inflow_boundary.hpp>
 
@@ -17,25 +16,6 @@ struct ParticleLedger {
     std::size_t drained = 0;
     std::size_t lost = 0;
 };
-
-/// The share of a span in which an object is on. Its switch must not change within the span.
-template <class Timed> double share_on(const Timed& object, const Span& span) {
-    if (!is_enabled(object, (span.from + span.to) / 2)) {
-        return 0;
-    }
-    const double start = object.start.value_or(-far_away);
-    const double stop = object.stop.value_or(far_away);
-    if (span.to == span.from) {
-        return start <= span.from && span.from < stop ? 1 : 0;
-    }
-    const double share =
-        (std::min(span.to, stop) - std::max(span.from, start)) / (span.to - span.from);
-    return share > 1e-9 ? share : 0;
-}
-
-inline bool fills_at_start(const Emitter& emitter) {
-    return is_on(emitter, 0) && !emitter.rate && !emitter.normal_speed;
-}
 
 /// The key of an object's saved state. It uses the object's name if there is one, so that the state
 /// survives a change to the list.
@@ -49,10 +29,8 @@ public:
     explicit Sources(const Scene& scene)
         : scene_(&scene), grid_(grid_of(scene.domain)),
           emitters_(animated_objects_of(scene, scene.emitter, "emitter"), "emit"),
-          outflows_(animated_objects_of(scene, scene.outflow, "outflow"), "emit"), spawner_(scene),
+          outflows_(animated_objects_of(scene, scene.outflow, "outflow"), "emit"), emission_(scene),
           states_(scene.emitter.size()), surfaces_(scene.emitter.size()),
-          // Only a full jitter samples a nozzle's area without bias.
-          pattern_(ParticleSettings{scene.particles.per_cell, scene.particles.seed, 1}),
           idle_(scene.outflow.empty() &&
                 std::ranges::all_of(scene.emitter, [](const Emitter& emitter) {
                     return emitter.mode == EmitterMode::fill && fills_at_start(emitter) &&
@@ -94,11 +72,12 @@ public:
         starts.upload(lists.starts);
         nearby.upload(lists.nearby);
         uploaded.upload(sources);
-        spawner_.add(backend,
-                     CellFiller<C>{keys.data(), uploaded.data(), starts.data(), nearby.data(),
-                                   solids, SeedPattern(scene_->particles), up_at(0)},
-                     keys.size() * C::brick_cells, particles);
-        return spawner_.sources_used();
+        spawner().add(backend,
+                      CellFiller<C>{keys.data(), uploaded.data(), starts.data(), nearby.data(),
+                                    solids, SeedPattern(scene_->particles),
+                                    up_for_fills(*scene_, 0)},
+                      keys.size() * C::brick_cells, particles);
+        return spawner().sources_used();
     }
 
     void plan(BackendOf<C>& backend, const Span& span) {
@@ -146,8 +125,9 @@ public:
         std::vector<AirSource> open;
         for (std::size_t i = 0; i < states_.size(); ++i) {
             const Emitter& emitter = scene_->emitter[i];
-            const double rate =
-                emitter.rate && is_on_from(emitter, time) ? emitter.rate->at(time) : 0;
+            const double rate = emitter.rate && is_on_from(emitter, time, scene_->time.fps)
+                                    ? emitter.rate->at(time)
+                                    : 0;
             if (gives_air(emitter) && (rate > 0 || states_[i].opened == has_opened)) {
                 open.push_back({emitters_.now(i), rate / std::pow(grid_.cell_size, 3)});
             }
@@ -160,14 +140,14 @@ public:
     std::span<const Shape> vents_open_at(double time) {
         std::vector<Shape> open;
         for (std::size_t i = 0; i < scene_->outflow.size(); ++i) {
-            if (is_on_from(scene_->outflow[i], time)) {
+            if (is_on_from(scene_->outflow[i], time, scene_->time.fps)) {
                 open.push_back(outflows_.now(i));
             }
         }
         for (std::size_t i = 0; i < states_.size(); ++i) {
             const Emitter& emitter = scene_->emitter[i];
             if (emitter.normal_speed && !emitter.rate && emitters_.now(i).has_volume() &&
-                is_on_from(emitter, time)) {
+                is_on_from(emitter, time, scene_->time.fps)) {
                 open.push_back(emitters_.now(i));
             }
         }
@@ -215,26 +195,13 @@ public:
                 } else if (share_on(emitter, span) > 0 &&
                            (emitter.mode == EmitterMode::inflow || states_[i].opened == not_yet)) {
                     const std::size_t given =
-                        emitter.normal_speed
-                            ? emit_from_surface(backend, i, span, contacts, particles, events)
-                        : emitter.rate ? emit_by_rate(backend, i, *emitter.rate, span, contacts,
-                                                      particles, events)
-                                       : emit_by_flux(backend, i, span, contacts, level_set, bricks,
-                                                      particles);
+                        emit(backend, i, span, contacts, level_set, bricks, particles, events);
                     ledger.emitted += given;
-                    shift_rest_positions(backend, grid_.cell_size * states_[i].offset, given,
-                                         particles);
                     if (given > 0) {
                         const double travel =
                             peak_speed(emitter, span.from, span.to) * span.dt / grid_.cell_size;
                         liquid.include(
                             posed_emitter(i, span).swept().grown(C::brick_size + travel));
-                    }
-                    if (given == 0 && emitter.mode == EmitterMode::fill) {
-                        events.push_back({"empty_emitter",
-                                          label_of("emitter", i, emitter.name) +
-                                              " found no room to fill: it is too thin, or lies in "
-                                              "liquid, in a collider or outside the domain"});
                     }
                 }
             }
@@ -297,21 +264,22 @@ public:
         for (std::size_t i = 0; i < states_.size(); ++i) {
             const std::string name = state_name("emitter", scene_->emitter[i], i);
             State& state = states_[i];
-            visit_on_host<C>(visit, name + ".offset", std::span(&state.offset[0], 3));
-            visit_on_host<C>(visit, name + ".owed", std::span(&state.owed, 1));
-            visit_on_host<C>(visit, name + ".tried", std::span(&state.tried, 1));
+            visit_on_host<C>(visit, name + ".offset", std::span(&state.stream.offset[0], 3));
+            visit_on_host<C>(visit, name + ".owed", std::span(&state.stream.owed, 1));
+            visit_on_host<C>(visit, name + ".tried", std::span(&state.stream.tried, 1));
             visit_on_host<C>(visit, name + ".opened", std::span(&state.opened, 1));
             visit_on_host<C>(visit, name + ".wait", std::span(&state.wait, 1));
             if (scene_->emitter[i].normal_speed) {
-                visit_on_host<C>(visit, name + ".rest_depth", std::span(&state.layer.depth, 1));
+                visit_on_host<C>(visit, name + ".rest_depth",
+                                 std::span(&state.stream.layer.depth, 1));
                 visit_on_host<C>(visit, name + ".rest_direction",
-                                 std::span(&state.layer.direction, 1));
+                                 std::span(&state.stream.layer.direction, 1));
             }
         }
-        visit_on_host<C>(visit, "born", std::span(&spawner_.born, 1));
+        visit_on_host<C>(visit, "born", std::span(&spawner().born, 1));
     }
 
-    [[nodiscard]] ParticleSpawner<C>& spawner() { return spawner_; }
+    [[nodiscard]] ParticleSpawner<C>& spawner() { return emission_.spawner(); }
     [[nodiscard]] const AnimatedObjects& emitters() const { return emitters_.objects(); }
     [[nodiscard]] const AnimatedObjects& outflows() const { return outflows_.objects(); }
 
@@ -323,24 +291,14 @@ private:
         2; ///< A fill of air, from its second substep on.
 
     struct State {
-        /// How far the stream has moved, in cells. It displaces the `FluxSampler`'s lattice.
-        Vector offset{};
-        double owed = 0;                ///< The part of a particle that a rate has yet to give.
-        std::uint64_t tried = 0;        ///< The points of the `RateSampler`'s sequence used so far.
+        Stream stream{};
         std::uint64_t opened = not_yet; ///< One of the three constants above.
         std::uint64_t wait = 0;         ///< Substeps until a blocked inflow tries again.
-        RestLayer layer{};              ///< Of an inflow that has a normal speed.
     };
 
     static constexpr std::uint64_t blocked_substeps = 8;
 
     [[nodiscard]] bool is_shut(std::size_t i) const { return blocked_[i] || states_[i].wait > 0; }
-
-    /// Whether an object is on in the substep that starts at a time.
-    [[nodiscard]] bool is_on_from(const auto& object, double time) const {
-        return is_on(object,
-                     time + (has_keyed_switch(object) ? switch_rounding / scene_->time.fps : 0));
-    }
 
     /// An emitter's velocity key along the scene's axes, in m/s.
     [[nodiscard]] Vector velocity_of(std::size_t i, const Span& span) const {
@@ -350,19 +308,6 @@ private:
                    ? length(given) *
                          emitters_.objects()[i]->turned(given, (span.from + span.to) / 2)
                    : given;
-    }
-
-    /// The mean rate in m³/s over the whole span, of which the emitter may be on for only a part.
-    static double mean_rate(const Emitter& emitter, const Animated<double>& rate,
-                            const Span& span) {
-        return share_on(emitter, span) *
-               rate.mean(std::max(span.from, emitter.start.value_or(span.from)),
-                         std::min(span.to, emitter.stop.value_or(span.to)));
-    }
-
-    /// The upward unit vector, or zero if no body floats, which spares fills the search for hulls.
-    [[nodiscard]] Vector up_at(double time) const {
-        return has_floating_body(*scene_) ? up_of(scene_->forces.gravity.at(time)) : Vector{};
     }
 
     [[nodiscard]] PosedEmitter posed_emitter(std::size_t i, const Span& span) const {
@@ -381,131 +326,40 @@ private:
                            : Vector{};
     }
 
-    std::size_t emit_by_flux(BackendOf<C>& backend, std::size_t i, const Span& span,
-                             const Contacts& contacts, const RealOf<C>* level_set,
-                             const BrickIndex& bricks, ParticleStore<C>& particles) {
+    /// Gives one emitter's liquid for a substep, and returns the number of particles.
+    std::size_t emit(BackendOf<C>& backend, std::size_t i, const Span& span,
+                     const Contacts& contacts, const RealOf<C>* level_set, const BrickIndex& bricks,
+                     ParticleStore<C>& particles, std::vector<Event>& events) {
         const Emitter& emitter = scene_->emitter[i];
         State& state = states_[i];
-        const PosedEmitter posed = posed_emitter(i, span);
-        const bool flows = emitter.mode == EmitterMode::inflow;
-        const Vector travel =
-            (flows ? share_on(emitter, span) * span.dt / grid_.cell_size : 0) * posed.velocity;
-        const double inherited =
-            flows ? emitter.inherit * span.speed_per_cell(grid_) * span.dt / grid_.cell_size : 0;
-        AnimatedObject& object = *emitters_.objects()[i];
-        state.offset = state.offset + travel +
-                       (inherited > 0 ? inherited * object.drift(span.from, span.to) : Vector{});
-
-        Bounds ends = posed.swept().within({{}, grid_.extent});
-        const bool reaches_domain = !ends.empty();
-        ends = ends.grown(inherited > 0 ? inherited * object.travel(span.from, span.to, ends) : 0);
-        ends.include(Bounds{ends.low + travel, ends.high + travel});
-        const Int3 first = reaches_domain ? cell_of(ends.low - state.offset) : Int3{};
-        const Int3 size =
-            reaches_domain ? cell_of(ends.high - state.offset) - first + Int3{1, 1, 1} : Int3{};
-        const double cells = static_cast<double>(size[0]) * size[1] * size[2];
-        require_indexable(cells);
-        const bool opening = std::exchange(state.opened, has_opened) == not_yet;
-        return spawner_.add(backend,
-                            FluxSampler<C>{posed, contacts, pattern_, state.offset, travel,
-                                           inherited, first, size, opening ? level_set : nullptr,
-                                           bricks, flows, flows ? Vector{} : up_at(span.from)},
-                            static_cast<std::size_t>(cells), particles);
-    }
-
-    /// The cells by which a stream of `rate` m³/s gets longer in a span. It runs along the
-    /// emitter's velocity, or else along gravity, and no slower than the emitter's box can pass
-    /// that rate.
-    [[nodiscard]] Vector stream_travel(const PosedEmitter& posed, double rate,
-                                       const Span& span) const {
-        const double speed = length(posed.velocity);
-        const Vector up = up_of(scene_->forces.gravity.at(span.from));
-        const Vector way = speed > 0        ? (1 / speed) * posed.velocity
-                           : length(up) > 0 ? -1.0 * up
-                                            : Vector{0, 0, -1};
-        const Vector size = grid_.cell_size * (posed.before.high - posed.before.low);
-        const double area = abs(way[0]) * size[1] * size[2] + abs(way[1]) * size[2] * size[0] +
-                            abs(way[2]) * size[0] * size[1];
-        return (max(speed, area > 0 ? rate / area : 0) * span.dt / grid_.cell_size) * way;
-    }
-
-    std::size_t emit_by_rate(BackendOf<C>& backend, std::size_t i, const Animated<double>& rate,
-                             const Span& span, const Contacts& contacts,
-                             ParticleStore<C>& particles, std::vector<Event>& events) {
-        const Emitter& emitter = scene_->emitter[i];
-        State& state = states_[i];
-        state.owed += mean_rate(emitter, rate, span) * span.dt * scene_->particles.per_cell /
-                      std::pow(grid_.cell_size, 3);
-        require_indexable(state.owed);
-        const auto wanted = static_cast<std::size_t>(state.owed);
-        state.owed -= static_cast<double>(wanted);
-
-        const PosedEmitter posed = posed_emitter(i, span);
-        const Bounds bounds =
-            Bounds{posed.before.low, posed.before.high}.within({{}, grid_.extent});
-        state.offset = state.offset + stream_travel(posed, mean_rate(emitter, rate, span), span);
-        // Each seed has its own stretch of the sequence.
-        const std::uint64_t start = static_cast<std::uint64_t>(scene_->particles.seed) << 32U;
-        std::size_t made = 0;
-        // Each round tries more points for each one that is missing, in case little of the box is
-        // open.
-        for (std::size_t tries = 3; made < wanted && tries < 5000 && !bounds.empty(); tries *= 4) {
-            const std::size_t items = std::min(tries * (wanted - made + 8), 4 * wanted + 1'000'000);
-            made += spawner_.add(backend,
-                                 RateSampler{posed, contacts, bounds, span.dt / grid_.cell_size,
-                                             start + state.tried},
-                                 items, particles, wanted - made);
-            state.tried += items;
+        const EmitterStep step{&emitter, emitters_.objects()[i].get(), posed_emitter(i, span), span,
+                               contacts};
+        Emitted emitted;
+        if (emitter.normal_speed) {
+            emitted = emission_.from_surface(backend, step, surfaces_[i], state.stream, particles);
+        } else if (emitter.rate) {
+            emitted = emission_.by_rate(backend, step, mean_rate(emitter, *emitter.rate, span),
+                                        state.stream, particles);
+        } else {
+            const bool is_opening = std::exchange(state.opened, has_opened) == not_yet;
+            emitted = emission_.by_flux(backend, step, is_opening ? level_set : nullptr, bricks,
+                                        state.stream, particles);
         }
-        if (made < wanted) {
-            events.push_back(short_of_rate(i));
+        shift_rest_positions(backend, grid_.cell_size * state.stream.offset, emitted.count,
+                             particles);
+        if (emitted.is_short_of_rate) {
+            events.push_back(
+                {"inflow_blocked",
+                 label_of("emitter", i, emitter.name) +
+                     " gives less than its rate: it lies in a collider or outside the domain"});
         }
-        return made;
-    }
-
-    /// Without a rate, what the surface would give behind walls is lost. With one, the open part of
-    /// the surface makes up for it.
-    std::size_t emit_from_surface(BackendOf<C>& backend, std::size_t i, const Span& span,
-                                  const Contacts& contacts, ParticleStore<C>& particles,
-                                  std::vector<Event>& events) {
-        const Emitter& emitter = scene_->emitter[i];
-        State& state = states_[i];
-        const double cells_per_speed = share_on(emitter, span) * span.dt / grid_.cell_size;
-        const double cells = emitter.rate ? mean_rate(emitter, *emitter.rate, span) * span.dt /
-                                                std::pow(grid_.cell_size, 3)
-                                          : surfaces_[i].flux() * cells_per_speed;
-        const double inherited =
-            emitter.inherit * span.speed_per_cell(grid_) * span.dt / grid_.cell_size;
-        state.offset =
-            state.offset + surfaces_[i].advance(state.layer, cells, cells_per_speed) +
-            (inherited > 0 ? inherited * emitters_.objects()[i]->drift(span.from, span.to)
-                           : Vector{});
-        state.owed += cells * scene_->particles.per_cell;
-        require_indexable(state.owed);
-        const auto wanted = static_cast<std::size_t>(state.owed);
-        state.owed -= static_cast<double>(wanted);
-
-        const std::uint64_t start = static_cast<std::uint64_t>(scene_->particles.seed) << 32U;
-        const int rounds = emitter.rate ? 200 : 1;
-        std::size_t made = 0;
-        for (int round = 0; round < rounds && made < wanted; ++round) {
-            births_.upload(surfaces_[i].births(wanted - made, start + state.tried, cells_per_speed,
-                                               state.layer));
-            state.tried += wanted - made;
-            made +=
-                spawner_.add(backend, SurfaceSampler{births_.data(), contacts, static_cast<int>(i)},
-                             births_.size(), particles);
+        if (emitted.count == 0 && emitter.mode == EmitterMode::fill) {
+            events.push_back(
+                {"empty_emitter", label_of("emitter", i, emitter.name) +
+                                      " found no room to fill: it is too thin, or lies in "
+                                      "liquid, in a collider or outside the domain"});
         }
-        if (emitter.rate && made < wanted) {
-            events.push_back(short_of_rate(i));
-        }
-        return made;
-    }
-
-    [[nodiscard]] Event short_of_rate(std::size_t i) const {
-        return {"inflow_blocked",
-                label_of("emitter", i, scene_->emitter[i].name) +
-                    " gives less than its rate: it lies in a collider or outside the domain"};
+        return emitted.count;
     }
 
     /// Returns the number of particles that outflows and fills of air have taken.
@@ -543,13 +397,11 @@ private:
     GridSpec grid_;
     PosedObjects<BackendOf<C>> emitters_;
     PosedObjects<BackendOf<C>> outflows_;
-    ParticleSpawner<C> spawner_;
+    Emission<C> emission_;
     std::vector<State> states_;
     std::vector<EmittingSurface> surfaces_; ///< Of the inflows that have a normal speed.
-    Array<C, SurfaceBirth> births_;
     std::vector<bool> blocked_; ///< Whether each emitter is blocked in the current substep.
-    SeedPattern pattern_;
-    bool idle_; ///< True if no particle is emitted or drained after the start.
+    bool idle_;                 ///< True if no particle is emitted or drained after the start.
     Array<C, PosedEmitter> open_outflows_;
     Array<C, Shape> outflow_shapes_;
 };
