@@ -170,8 +170,7 @@ public:
             for (int k = 0; k < 3 && first + k < view_.count; ++k) {
                 sums[k] = volumes_.data() + (first + k) * size;
             }
-            scatter_three(backend, stage, walls.bricks, particles, sums, weights.out(),
-                          SplatColors<C>{{walls, particles.position().in(), {}, {}}, marks.in()});
+            scatter_to_centres(backend, stage, walls, particles, marks.in(), sums, weights.out());
         }
         view_ = {view_.first, view_.count, materials_.data(), volumes_.data(), size};
     }

@@ -11,8 +11,6 @@
 #include <undine/surface/coat.hpp>
 #include <undine/surface/sheets.hpp>
 
-#include <Eigen/Eigenvalues>
-
 namespace undine::detail::meshing {
 
 /// The profile k(s), given s².
@@ -157,32 +155,15 @@ private:
             return {p, all_axes(usual), bulk_weight, 0, all_axes(1 / (usual * usual))};
         }
         const auto neighbours = cloud_->near(p, search, scratch);
-        float total = 0;
-        Point mean{};
-        Point squares{};
-        Point products{};
+        Covariance<float> covariance;
         for (const auto& [point, squared] : neighbours) {
-            const Point off = cloud_->points()[point] - p;
-            const float weight = 1 - squared * sqrt(squared);
-            total += weight;
-            UNDINE_UNROLL
-            for (int axis = 0; axis < 3; ++axis) {
-                mean[axis] += weight * off[axis];
-                squares[axis] += weight * off[axis] * off[axis];
-                products[axis] += weight * off[(axis + 1) % 3] * off[(axis + 2) % 3];
-            }
+            covariance.add(cloud_->points()[point] - p, 1 - squared * sqrt(squared));
         }
-        mean = (1 / total) * mean;
-        Eigen::Matrix3f covariance;
-        for_box({}, {2, 2, 0}, [&](const Int3& at) {
-            const float moment = at[0] == at[1] ? squares[at[0]] : products[3 - at[0] - at[1]];
-            covariance(at[0], at[1]) = moment / total - mean[at[0]] * mean[at[1]];
-        });
-        Eigen::SelfAdjointEigenSolver<Eigen::Matrix3f> solver;
-        solver.computeDirect(covariance);
+        const auto solver = covariance.principal_axes();
 
         // A few neighbours give no shape, and the kernel is then that of a lone drop.
-        const float crowd = ramp(total, 1.5F, static_cast<float>(parameters_->per_cell));
+        const float crowd =
+            ramp(covariance.total(), 1.5F, static_cast<float>(parameters_->per_cell));
         const Eigen::Array3f spread = solver.eigenvalues().array() + 1e-6F;
         Eigen::Array3f radii =
             (spread / spread.maxCoeff()).max(1 / static_cast<float>(parameters_->anisotropy));
@@ -193,7 +174,7 @@ private:
             axes * radii.square().inverse().matrix().asDiagonal() * axes.transpose();
         const Eigen::Vector3f reach = (axes * radii.matrix().asDiagonal()).rowwise().norm();
 
-        Kernel kernel{p + (centre_smoothing * crowd * shallow) * mean,
+        Kernel kernel{p + (centre_smoothing * crowd * shallow) * covariance.mean(),
                       {reach[0], reach[1], reach[2]},
                       0,
                       0,

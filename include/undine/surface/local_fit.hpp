@@ -9,8 +9,7 @@
 #pragma once
 
 #include <undine/surface/cloud.hpp>
-
-#include <Eigen/Eigenvalues>
+#include <undine/surface/covariance.hpp>
 
 namespace undine::detail::meshing {
 
@@ -19,20 +18,16 @@ public:
     /// `near` holds weights that add up to 1. It and the cloud must outlive the fit.
     LocalFit(const SortedCloud& cloud, std::span<const SortedCloud::Near> near)
         : cloud_(&cloud), near_(near) {
+        const Vector origin = convert<double>(cloud.points()[near.front().point]);
+        Covariance<double> covariance;
         for (const auto& [point, weight] : near) {
-            centre_ += double{weight} * column(cloud.points()[point]);
-            total_ += weight;
+            covariance.add(convert<double>(cloud.points()[point]) - origin, weight);
         }
-        centre_ /= total_;
-        Eigen::Matrix3d moments = Eigen::Matrix3d::Zero();
-        for (const auto& [point, weight] : near) {
-            const Eigen::Vector3d offset = column(cloud.points()[point]) - centre_;
-            moments += double{weight} * offset * offset.transpose();
-        }
-        Eigen::SelfAdjointEigenSolver<Eigen::Matrix3d> solver;
-        solver.computeDirect(moments);
+        const auto solver = covariance.principal_axes();
+        total_ = covariance.total();
+        centre_ = column(origin + covariance.mean());
         axes_ = solver.eigenvectors();
-        spreads_ = solver.eigenvalues();
+        spreads_ = total_ * solver.eigenvalues();
     }
 
     /// The fitted value at `p`. It is constant across a sheet that is one particle thick.

@@ -8,9 +8,8 @@
 // Lengths are in cells.
 #pragma once
 
+#include <undine/surface/covariance.hpp>
 #include <undine/surface/nearby_walls.hpp>
-
-#include <Eigen/Eigenvalues>
 
 namespace undine::detail::meshing {
 
@@ -31,29 +30,21 @@ inline SheetShare find_sheet(const SortedCloud& cloud, const LocalDomain& domain
     if (share == 0) {
         return {};
     }
-    float total = 0;
     float core = 0; // The neighbours, weighted towards the particle itself.
     float ring = 0; // The neighbours, weighted towards 0.7 of the radius.
-    Eigen::Vector3f mean = Eigen::Vector3f::Zero();
-    Eigen::Matrix3f moments = Eigen::Matrix3f::Zero();
+    Covariance<float> covariance;
     for (const auto& [point, squared] : cloud.near(p, radius, scratch)) {
-        const Point off = cloud.points()[point] - p;
-        const Eigen::Vector3f offset(off[0], off[1], off[2]);
         const float weight = 0.99F - squared;
-        total += weight;
         core += weight * weight * weight;
         ring += 4 * squared * weight;
-        mean += weight * offset;
-        moments += weight * offset * offset.transpose();
+        covariance.add(cloud.points()[point] - p, weight);
     }
     // In an even sheet, `core` is 3/8 of `ring`.
     share *= ramp(ring, 3.0F, 7.0F) * (1 - ramp(core / max(ring, 1.0F), 0.5F, 0.7F));
     if (share == 0) {
         return {};
     }
-    mean /= total;
-    Eigen::SelfAdjointEigenSolver<Eigen::Matrix3f> solver;
-    solver.computeDirect(moments / total - mean * mean.transpose());
+    const auto solver = covariance.principal_axes();
     // An even disc has the variance radius² / 6 along both of its axes.
     const Eigen::Vector3f spreads = (6 / (radius * radius)) * solver.eigenvalues();
     share *= ramp(spreads[1], 0.15F, 0.35F) *

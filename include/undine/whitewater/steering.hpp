@@ -191,33 +191,33 @@ struct AddShapedNudges {
 
 template <class C> class Steering {
 public:
-    /// The scene must be physical, with all of its [whitewater] keys set.
+    /// The scene must be physical, with all of its [whitewater] keys set. It must outlive this
+    /// object.
     Steering(const Scene& scene, StageName stage)
-        : with_fields_(scene), grid_(grid_of(scene.domain)), liquids_fields_(scene.field),
+        : scene_(&scene), grid_(grid_of(scene.domain)), all_fields_(scene.field),
           liquids_shaped_(scene, scene.field, "field", stage),
           own_shaped_(scene, scene.whitewater.field, "whitewater.field", stage) {
         // Those of the liquid come first, since turbulence is seeded by its place in the list.
         const std::vector<ForceField>& own = scene.whitewater.field;
-        with_fields_.field.insert(with_fields_.field.end(), own.begin(), own.end());
+        all_fields_.insert(all_fields_.end(), own.begin(), own.end());
     }
 
     /// The nudges of one frame, in the backend's memory and until the next call. They are null if
     /// nothing steers the particles.
     const Point* nudges(BackendOf<C>& backend, StageName stage, const Span& frame,
                         const RandomKey& key, std::span<const DiffuseParticle> particles) {
-        const Scene& scene = with_fields_;
+        const Scene& scene = *scene_;
         const WhitewaterSettings& settings = scene.whitewater;
         const auto mean = [&](const Animated<double>& value) {
             return value.mean(frame.from, frame.to);
         };
         const FieldList fields =
-            scene.field.empty()
+            all_fields_.empty()
                 ? FieldList{}
-                : fields_.plan(scene, grid_, frame,
+                : fields_.plan(all_fields_, scene.particles.seed, grid_, frame,
                                scene.time.pre_roll + physical_time(scene.time, frame.from),
                                {Vector{}, grid_.extent});
-        std::vector<PosedField> shaped =
-            liquids_shaped_.plan(backend, scene, liquids_fields_, frame);
+        std::vector<PosedField> shaped = liquids_shaped_.plan(backend, scene, scene.field, frame);
         std::ranges::copy(own_shaped_.plan(backend, scene, settings.field, frame),
                           std::back_inserter(shaped));
         const double gathering = 1 - std::exp(-mean(settings.foam.lace) * frame.dt);
@@ -255,14 +255,14 @@ private:
         for (int axis = 0; axis < 2; ++axis) {
             up = std::abs(gravity[axis]) > std::abs(gravity[up]) ? axis : up;
         }
-        const double size = with_fields_.whitewater.foam.lace_size.value_or(1) / grid_.cell_size;
+        const double size = scene_->whitewater.foam.lace_size.value_or(1) / grid_.cell_size;
         return {slots_.data(), holes_.data(), static_cast<std::uint32_t>(slots_.size() - 1), up,
                 static_cast<float>(clamp(size, 1e-6, 1e9))};
     }
 
-    Scene with_fields_; ///< The scene, with whitewater's own fields after the liquid's.
+    const Scene* scene_;
     GridSpec grid_;
-    std::vector<ForceField> liquids_fields_;
+    std::vector<ForceField> all_fields_; ///< The liquid's, and then whitewater's own.
     PosedFields<BackendOf<C>> liquids_shaped_;
     PosedFields<BackendOf<C>> own_shaped_;
     ForceFields<BackendOf<C>> fields_;

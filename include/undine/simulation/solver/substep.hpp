@@ -89,8 +89,8 @@ void Solver<C>::take_substep(const Span& span, bool is_trial, SubstepResult& res
 template <class C> Substep Solver<C>::begin_substep(const Span& span) {
     const BodyForces forces =
         body_forces(scene_.forces, span,
-                    objects_.force_fields.plan(scene_, spec(), span, state_.clock.physical,
-                                               grid_.liquid_reach(2)));
+                    objects_.force_fields.plan(scene_.field, scene_.particles.seed, spec(), span,
+                                               state_.clock.physical, grid_.liquid_reach(2)));
     steps_.bodies.begin(span, forces, objects_.force_fields.on_host(), top_speed());
     objects_.sources.plan(backend_, span);
     objects_.sources.spawner().take_temperatures(scene_, span.to);

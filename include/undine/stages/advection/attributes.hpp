@@ -31,18 +31,6 @@ template <class Real> struct AddToAll {
     UNDINE_HD void operator()(std::size_t i) const { values[i] += amount; }
 };
 
-template <class C> struct SplatColors {
-    SplatParticles<C> particles_at;
-    Vec3<const RealOf<C>*> color;
-
-    template <class Particles>
-    UNDINE_HD Splat<LaneOf<Particles>> operator()(int component, const Particles& particles) const {
-        auto splat = particles_at(cell_centres, particles);
-        splat.value = particles.load(color[component]);
-        return splat;
-    }
-};
-
 template <class C> struct BlendColors {
     WallView<C> walls;
     Vec3<const RealOf<C>*> position;
@@ -84,8 +72,7 @@ void mix_colors(BackendOf<C>& backend, ScratchPool<C>& pool, const WallView<C>& 
     Lease<C, 3> sums = pool.template lease<3>();
     Lease<C, 3> weights = pool.template lease<3>();
     const Vec3<Real*> sum = sums.out();
-    scatter_three(backend, stage, walls.bricks, particles, sum, weights.out(),
-                  SplatColors<C>{{walls, particles.position().in(), {}, {}}, color.in()});
+    scatter_to_centres(backend, stage, walls, particles, color.in(), sum, weights.out());
     backend.template for_cells<Real>(stage, walls.bricks,
                                      NormaliseTransfer<Real>{weights.in(), sum});
     const Vec3<FieldPair<Real>> pairs{{{sum[0], sum[0]}, {sum[1], sum[1]}, {sum[2], sum[2]}}};

@@ -151,16 +151,17 @@ inline Bounds region_of(const ForceField& field, double from, double to) {
 
 template <class Backend> class ForceFields {
 public:
-    /// Evaluates the scene's fields for a substep, and uploads those that reach `liquid`, which is
-    /// a box in cells. Turbulence evolves with `physical_time`.
-    FieldList plan(const Scene& scene, const GridSpec& grid, const Span& span, double physical_time,
-                   const Bounds& liquid) {
+    /// Evaluates `fields` for a substep, and uploads those that reach `liquid`, which is a box in
+    /// cells. The list must be the same in every call. Turbulence follows from `seed` and its
+    /// place in the list, and evolves with `physical_time`.
+    FieldList plan(const std::vector<ForceField>& fields, int seed, const GridSpec& grid,
+                   const Span& span, double physical_time, const Bounds& liquid) {
         const Bounds wet{grid.origin + grid.cell_size * liquid.low,
                          grid.origin + grid.cell_size * liquid.high};
         const double per_metre = 1 / grid.cell_size;
         std::vector<FieldSpec> specs;
         host_specs_.clear();
-        for (const ForceField& field : scene.field) {
+        for (const ForceField& field : fields) {
             if (field.shape) {
                 continue; // shaped_fields.hpp applies it.
             }
@@ -181,10 +182,9 @@ public:
                            points_[host_specs_.size()].data(),
                            static_cast<int>(field.points.size())};
             if (field.wavelength) {
-                spec.modes =
-                    turbulence_modes(RandomKey(scene.particles.seed).with(std::ssize(host_specs_)),
-                                     per_metre * *field.wavelength,
-                                     (physical_time + span.dt / 2) / field.period.value_or(1));
+                spec.modes = turbulence_modes(
+                    RandomKey(seed).with(std::ssize(host_specs_)), per_metre * *field.wavelength,
+                    (physical_time + span.dt / 2) / field.period.value_or(1));
             }
             if (!region_of(field, span.from, span.to).within(wet).empty()) {
                 specs.push_back(spec);

@@ -163,10 +163,9 @@ public:
     PosedFields(const Scene& scene, const std::vector<ForceField>& fields, const std::string& list,
                 StageName stage)
         : grid_(grid_of(scene.domain)), posed_(field_shapes_of(scene, fields, list), stage) {
-        bare_.particles.seed = scene.particles.seed;
         for (const ForceField& field : fields) {
             if (field.shape && !needs_shape(field.kind)) {
-                bare_.field.emplace_back(field).shape.reset();
+                bare_.emplace_back(field).shape.reset();
             }
         }
     }
@@ -183,8 +182,9 @@ public:
         }
         posed_.place(backend, span.from);
         posed_.plan(backend, span.from, span.to, span.speed_per_cell(grid_));
-        FieldList bare = bare_fields_.plan(bare_, grid_, span, physical_time(scene.time, span.from),
-                                           Bounds{}.grown(2 * far_away));
+        FieldList bare =
+            bare_fields_.plan(bare_, scene.particles.seed, grid_, span,
+                              physical_time(scene.time, span.from), Bounds{}.grown(2 * far_away));
         std::vector<PosedField> acting;
         std::size_t object = 0;
         for (const ForceField& field : fields) {
@@ -230,7 +230,7 @@ private:
 
     GridSpec grid_;
     PosedObjects<Backend> posed_;
-    Scene bare_; ///< It has the fields that a shape only confines, without their shapes.
+    std::vector<ForceField> bare_; ///< The fields that a shape only confines, without their shapes.
     ForceFields<Backend> bare_fields_;
 };
 

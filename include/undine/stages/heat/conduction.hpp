@@ -248,8 +248,7 @@ void conduct_heat(BackendOf<C>& backend, ScratchPool<C>& pool, const Walls<C>& w
     Lease<C, 3> sums = pool.template lease<3>();
     Lease<C, 3> weights = pool.template lease<3>();
     backend.map(stage, particles.count(), FindHeatContent<Real>{state, values.out()});
-    scatter_three(backend, stage, view.bricks, particles, sums.out(), weights.out(),
-                  SplatColors<C>{{view, particles.position().in(), {}, {}}, values.in()});
+    scatter_to_centres(backend, stage, view, particles, values.in(), sums.out(), weights.out());
     const Real* capacity = sums[0].data();
     Real* temperature = sums[1].data();
     Real* conductivity = sums[2].data();

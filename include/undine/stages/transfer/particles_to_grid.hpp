@@ -125,6 +125,28 @@ void scatter_three(BackendOf<C>& backend, StageName stage, const BricksOf<C>& br
     backend.scatter(stage, bricks, particles.bins(), targets, kernel);
 }
 
+template <class C> struct SplatAtCentres {
+    SplatParticles<C> particles_at;
+    Vec3<const RealOf<C>*> values;
+
+    template <class Particles>
+    UNDINE_HD Splat<LaneOf<Particles>> operator()(int component, const Particles& particles) const {
+        auto splat = particles_at(cell_centres, particles);
+        splat.value = particles.load(values[component]);
+        return splat;
+    }
+};
+
+/// Gives the centres of cells the weighted sums of three `values` of each particle, and the sums of
+/// those weights.
+template <class C>
+void scatter_to_centres(BackendOf<C>& backend, StageName stage, const WallView<C>& walls,
+                        const ParticleStore<C>& particles, const Vec3<const RealOf<C>*>& values,
+                        const Vec3<RealOf<C>*>& sum, const Vec3<RealOf<C>*>& weight) {
+    scatter_three(backend, stage, walls.bricks, particles, sum, weight,
+                  SplatAtCentres<C>{{walls, particles.position().in(), {}, {}}, values});
+}
+
 } // namespace undine::detail
 
 namespace undine {

@@ -100,8 +100,7 @@ public:
         Lease<C, 3> weights = pool.template lease<3>();
         backend.map(stage, particles.count(),
                     FindThickening<Real>{laws_.of(particles), values.out()});
-        scatter_three(backend, stage, view.bricks, particles, sums.out(), weights.out(),
-                      SplatColors<C>{{view, particles.position().in(), {}, {}}, values.in()});
+        scatter_to_centres(backend, stage, view, particles, values.in(), sums.out(), weights.out());
         cells_.resize(pool.size());
         backend.template for_cells<Real>(
             stage, view.bricks,
