@@ -14,6 +14,7 @@ from tanks import (
     ball,
     box,
     check,
+    cylinder,
     inflow,
     metres,
     pool,
@@ -245,6 +246,22 @@ def test_cold_wax_stands(tmp_path, frames):
     assert travel(baked).max() < 0.15
     assert travel(baked, since=frames // 2).max() < 0.05
     assert not baked.events() - {"viscosity_clamp"}
+
+
+@slow
+@pytest.mark.parametrize("fps", [6, 24])
+def test_the_corners_of_cold_wax_sag_no_more_than_the_rest(tmp_path, fps):
+    """At 10⁴ m²/s, the top of this block sinks by about 10⁻⁴ cell in a second."""
+    baked = block(tmp_path, 2 * fps, {"temperature": 20}, time={"fps": fps})
+    assert travel(baked, since=fps).max() < 1e-3
+
+
+@slow
+def test_a_set_thread_that_is_thinner_than_a_cell_hangs_still(tmp_path):
+    parts = box([5, 5, 13], [11, 11, 16]), cylinder([8.2, 7.9, 14], [8.2, 7.9, 7], 0.3)
+    cold = (part | {"temperature": 20} for part in parts)
+    baked = bake(tmp_path, [16] * 3, 48, *cold, liquid={"preset": "wax"}, forces={})
+    assert travel(baked, since=24).max() < 0.005
 
 
 @slow

@@ -21,6 +21,11 @@ namespace undine::detail {
 /// The least stress weight of a sample just outside the liquid, and the least mass of a face.
 inline constexpr double faint_weight = 2e-3;
 inline constexpr double faint_mass = 2e-5;
+/// A face outside the liquid sags under its own weight by g dt × mass / weight, and takes the
+/// particles on a sharp corner with it. So where α is above weight / mass, that mass shrinks as
+/// 1 / α, and the face sags no faster than a cell of the liquid would. It keeps this share at
+/// least.
+inline constexpr double least_faint_mass_share = 1e-2;
 /// The share of a sample that lies outside the liquid, but within a particle's reach.
 inline constexpr double faint_share = 1e-9;
 
@@ -244,7 +249,12 @@ template <class Real> struct AssembleStress {
             if (inverse_density[0] != nullptr) {
                 own /= site.load(inverse_density[a]);
             }
-            own = select(share > zero, max(own, lanes<Lane>(faint_mass)), zero);
+            const Lane outside =
+                clamp(lanes<Lane>(faint_weight) * site.load(face_fluidity[a]),
+                      lanes<Lane>(least_faint_mass_share * faint_mass), lanes<Lane>(faint_mass));
+            const Lane least =
+                select(share < lanes<Lane>(2 * faint_share), outside, lanes<Lane>(faint_mass));
+            own = select(share > zero, max(own, least), zero);
             const Lane gripped =
                 site.load(grip.grip[a]) * weight(share, site.load(face_fluidity[a]));
             site.store(mass[a], Lane(steps) * own);
