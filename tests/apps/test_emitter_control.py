@@ -132,6 +132,39 @@ def test_a_submerged_surface_pumps_with_no_help_from_the_density_projection(tmp_
     assert risen == pytest.approx(0.98 * poured / 256, rel=0.15)
 
 
+def write_ball(path, rings=24):
+    """A mesh of the unit ball."""
+    angles = np.mgrid[0 : rings + 1, 0 : 2 * rings].reshape(2, -1) * math.pi / rings
+    lines = [
+        f"v {math.sin(a) * math.cos(b)} {math.sin(a) * math.sin(b)} {math.cos(a)}"
+        for a, b in angles.T
+    ]
+    for ring, step in np.ndindex(rings, 2 * rings):
+        corners = ((ring, step), (ring + 1, step), (ring + 1, step + 1), (ring, step + 1))
+        lines.append("f " + " ".join(str(2 * rings * i + j % (2 * rings) + 1) for i, j in corners))
+    path.write_text("\n".join(lines) + "\n")
+
+
+@slow
+@pytest.mark.parametrize("centre", [(20, 20, 20), (20.3, 20.5, 20.2)])
+@pytest.mark.parametrize(
+    ("shape", "roughness"), [(ball([0, 0, 0], 100), 0.03), ({"mesh": "ball.obj"}, 0.05)]
+)
+def test_a_ball_that_wells_up_stays_round(tmp_path, shape, roughness, centre):
+    """Jets from the steps of the grid's staircase would make it 9% rough."""
+    write_ball(tmp_path / "ball.obj")
+    keys = {"mode": "inflow", "normal_speed": 0.5, "scale": 5 * CELL, "translate": metres(centre)}
+    place = Baked(tmp_path, tank([40] * 3, 8, shape | keys, forces=WEIGHTLESS)).positions() - centre
+    radius = np.linalg.norm(place, axis=1)
+    ways = np.random.default_rng(0).normal(size=(400, 3))
+    cones = (ways @ place.T) / np.outer(np.linalg.norm(ways, axis=1), radius) > math.cos(0.16)
+    # In a full shell, the mean of r³ is halfway between its inner and outer values.
+    fronts = np.cbrt([2 * np.mean(radius[cone] ** 3) - 5**3 for cone in cones])
+    exact = np.cbrt(5**3 + 3 * 5**2 * 50 / 3)
+    assert fronts.mean() == pytest.approx(exact, rel=0.02)
+    assert fronts.std() < roughness * exact
+
+
 def test_a_curved_sheet_emits_from_its_front_only(tmp_path):
     """A quarter of a cylinder about the z axis, with its normals outwards."""
     angles = np.linspace(0, math.pi / 2, 13)

@@ -118,6 +118,7 @@ public:
             mean_normal_ = mean_normal_ + patch.area * patch.normal;
         }
         mean_normal_ = (1 / std::max(area_, 1e-12)) * mean_normal_;
+        find_crossings();
     }
 
     /// Q, in cells² × m/s, of the part that is near the domain. If `is_even`, it is their area.
@@ -159,48 +160,16 @@ public:
                 const bool is_folded = random[0] + random[1] > 1;
                 const double u = is_folded ? 1 - random[0] : random[0];
                 const double v = is_folded ? 1 - random[1] : random[1];
-                const Point point = point_of(patch, u, v);
-                const double age = random[2];
-                const Vector at = point.at + (1 - age) * point.travel;
-                const double behind = random[3] * patch.depth;
-                const Vector flight = (age * cells_per_speed) * point.velocity;
-                const double mirrored =
-                    (1 - layer.direction) * (dot(flight, point.normal) - behind);
-                born.push_back(
-                    {at + front_gap * point.normal, at - behind * point.normal, flight,
-                     point.velocity,
-                     layer.depth * (point.normal - mean_normal_) + mirrored * point.normal});
+                born.push_back(birth_at(point_of(patch, u, v), random[2], random[3] * patch.depth,
+                                        cells_per_speed, layer));
             }
         }
         return born;
     }
 
-    /// Each crossing once for each of its two cells, in the order of cells. Their fluxes are scaled
-    /// by `factor`.
-    [[nodiscard]] std::vector<SurfaceCrossing> crossings(double factor) const {
-        std::vector<SurfaceCrossing> found;
-        for (const Patch& patch : patches_) {
-            for (int axis = 0; axis < 3; ++axis) {
-                add_crossings(patch, axis, factor, found);
-            }
-        }
-        std::ranges::stable_sort(found, [](const SurfaceCrossing& a, const SurfaceCrossing& b) {
-            return std::tie(a.cell, a.side) < std::tie(b.cell, b.side);
-        });
-        std::size_t first = 0;
-        for (std::size_t i = 0; i < found.size(); ++i) {
-            first = found[i].cell == found[first].cell ? first : i;
-            ++found[first].count;
-            if (i > first && found[i].side == found[i - 1].side) {
-                found[i].is_alone = found[i - 1].is_alone = false;
-            }
-        }
-        return found;
-    }
+    [[nodiscard]] const SurfaceCrossings& crossings() const { return crossings_; }
 
 private:
-    static constexpr double front_gap = 2 * contact_gap;
-
     struct Patch {
         TriangleCorners corners{};
         TriangleCorners travel{}; ///< Each corner's displacement in the substep.
@@ -239,6 +208,26 @@ private:
         point.velocity =
             velocity_ + (inherit_ * speed_per_cell_) * point.travel + speed_ * point.normal;
         return point;
+    }
+
+    /// A particle that started `behind` cells under a point, the share `age` of the substep ago.
+    [[nodiscard]] SurfaceBirth birth_at(const Point& point, double age, double behind,
+                                        double cells_per_speed, const RestLayer& layer) const {
+        const Vector at = point.at + (1 - age) * point.travel;
+        const SmoothSurface smooth = crossings_.surface_at(point.at, point.normal);
+        const Vector& normal = smooth.normal;
+        const Vector velocity = point.velocity + speed_ * (normal - point.normal);
+        const Vector straight = (age * cells_per_speed) * velocity;
+        // Straight paths from a convex surface would leave gaps, which seed fingers in the stream.
+        const double curvature = max(smooth.curvature, 0.0);
+        const double way = age * cells_per_speed * speed_;
+        const double height = height_after_spreading(-behind, way, curvature);
+        const double lag = way - behind - height;
+        const double widening = 1 + curvature * max(height, 0.0);
+        const double mirrored = (1 - layer.direction) * (dot(straight, normal) - behind);
+        return {at + front_gap * point.normal, at - behind * normal, straight - lag * normal,
+                velocity - (speed_ * (1 - 1 / (widening * widening))) * normal,
+                layer.depth * (normal - mean_normal_) + (mirrored + lag) * normal};
     }
 
     void add_patch(const TriangleCorners& corners, const TriangleCorners& travel, int handedness) {
@@ -351,9 +340,22 @@ private:
         }
     }
 
+    void find_crossings() {
+        std::vector<SurfaceCrossing> found;
+        for (const Patch& patch : patches_) {
+            for (int axis = 0; axis < 3; ++axis) {
+                add_crossings(patch, axis, found);
+            }
+        }
+        crossings_ = SurfaceCrossings(std::move(found));
+        // The drops that a rate gives fly apart, and keep their speed.
+        if (!is_even_ && length(mean_normal_) < 1 - 1e-9) {
+            crossings_.spread(speed_);
+        }
+    }
+
     /// Finds where the lines through the cells' centres along one axis meet a triangle.
-    void add_crossings(const Patch& patch, int axis, double factor,
-                       std::vector<SurfaceCrossing>& found) const {
+    void add_crossings(const Patch& patch, int axis, std::vector<SurfaceCrossing>& found) const {
         // The lines are a little off the centres, so that none passes through an edge of a shape
         // that is aligned with the grid.
         constexpr std::array offset{0.500137, 0.500291};
@@ -392,8 +394,9 @@ private:
                                          .side = 2 * axis + end,
                                          .is_behind = (end == 1) == (outwards > 0),
                                          .speed = point.velocity[axis],
-                                         .flux = factor * outwards * passing,
-                                         .front = point.at + front_gap * point.normal});
+                                         .flux = outwards * passing,
+                                         .at = point.at,
+                                         .normal = point.normal});
                     }
                 }
             }
@@ -408,6 +411,7 @@ private:
     bool is_even_ = false;
     std::optional<Shape> round_; ///< An analytic shape that has smoother normals than its patches.
     std::vector<Patch> patches_;
+    SurfaceCrossings crossings_;
     double flux_ = 0;
     double area_ = 0;
     Vector mean_normal_{}; ///< By area. Its length is 1 on a plane, and 0 on a closed surface.

@@ -112,7 +112,7 @@ private:
     void impose_surface(BackendOf<C>& backend, const OpenInflow& open, const Walls<C>& walls,
                         const BrickIndex& index, const LiquidFields<C>& liquid) {
         const EmittingSurface& surface = *open.surface;
-        crossings_.upload(surface.crossings(
+        crossings_.upload(surface.crossings().scaled(
             open.rate ? *open.rate / std::max(surface.flux(), 1e-300) : open.share_on));
         backend.map(stage, crossings_.size(),
                     ImposeSurface<C>{crossings_.data(), index, walls.view(), walls.aperture(),

@@ -50,7 +50,7 @@ template <class C> struct ImposeSurface {
         double added = 0;
         for (int k = 0; k < count; ++k) {
             const SurfaceCrossing& crossing = crossings[first + k];
-            if (!is_open_space(walls.solids, crossing.front)) {
+            if (!is_open_space(walls.solids, crossing.at + front_gap * crossing.normal)) {
                 continue;
             }
             // A cell beside air draws the flux from there. What would pass through a wall enters in
