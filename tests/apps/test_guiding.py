@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 import pytest
-from tanks import WEIGHTLESS, Baked, box, scene_file, tank
+from tanks import WEIGHTLESS, Baked, ball, box, scene_file, tank
 from test_command import command, undine
 
 slow = pytest.mark.slow
@@ -36,6 +36,14 @@ def test_liquid_takes_on_the_guides_velocity_at_its_rate(drifting, tmp_path):
     assert bake.velocities().mean(axis=0) == pytest.approx(
         [0.05 * (1 - np.exp(-1)), 0, 0], abs=5e-4
     )
+
+
+@slow
+def test_a_guide_that_moves_far_in_a_frame_does_not_stretch_a_falling_ball(tmp_path):
+    """At the end, the ball falls by nearly its own width in a frame."""
+    scene = tank([24, 24, 96], 8, ball([12, 12, 84], 8))
+    bake = Baked(tmp_path, guided_by(Baked(tmp_path, coarse(scene)), scene, rate=30))
+    assert np.abs(bake.velocities() - [0, 0, -9.81 / 3]).max() < 0.02
 
 
 @slow

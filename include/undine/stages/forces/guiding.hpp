@@ -6,7 +6,8 @@
 // lattice, with trilinear weights, and P interpolates between the nodes. Motion that is smaller
 // than the lattice has no mean, and so is left free. Both velocities are those of the substep's
 // start, so liquid that already moves as its guide does feels nothing. The two bakes are matched by
-// their seconds of physics, and the guide is interpolated linearly between its frames.
+// their seconds of physics. Between two of the guide's frames, the means of each are carried to the
+// present at their own velocities, and then blended linearly.
 #pragma once
 
 #include <undine/scene/validate_guide.hpp>
@@ -29,9 +30,8 @@ template <class C> struct FindGuideLag {
     using Real = RealOf<C>;
 
     const BrickKey* keys;
-    const std::array<GuideSum, 2>* sums; ///< In the frames before and after.
-    double share;                        ///< Of the way from the one to the other.
-    int spacing;                         ///< Cells.
+    const GuideSum* sums;
+    int spacing; ///< Cells.
     Int3 cells;
     BrickIndex bricks;
     const Real* volume;
@@ -40,14 +40,12 @@ template <class C> struct FindGuideLag {
 
     UNDINE_HD void operator()(std::size_t node) const {
         const GuideSum own = sum_about(spacing * coordinates_of(keys[node]));
-        const GuideSum& before = sums[node][0];
-        const GuideSum& after = sums[node][1];
-        const double guide_volume = (1 - share) * before.volume + share * after.volume;
-        const Vector momentum = (1 - share) * before.momentum + share * after.momentum;
-        lag[node] = guide_volume > 0 && own.volume > 0
-                        ? min(2 * guide_volume / own.volume, 1.0) *
-                              ((1 / guide_volume) * momentum - (1 / own.volume) * own.momentum)
-                        : Vector{};
+        const GuideSum& guide = sums[node];
+        lag[node] =
+            guide.volume > 0 && own.volume > 0
+                ? min(2 * guide.volume / own.volume, 1.0) *
+                      ((1 / guide.volume) * guide.momentum - (1 / own.volume) * own.momentum)
+                : Vector{};
     }
 
     [[nodiscard]] UNDINE_HD GuideSum sum_about(const Int3& middle) const {
@@ -149,20 +147,13 @@ public:
         if (scene_->guide) {
             require_guide_reaches(scene_->guide->cache, now);
         }
-        const std::vector<double>& times = frames_->times;
-        const auto later =
-            static_cast<std::size_t>(std::ranges::upper_bound(times, now) - times.begin());
-        const std::size_t before = std::max<std::size_t>(later, 1) - 1;
-        const std::size_t after = std::min(later, times.size() - 1);
-        hold(before, after);
+        hold(now);
         Lease<C, 3> centred = pool.template lease<3>();
         backend.template for_cells<Real>(
             stage, topology.bricks(),
             AverageToCentres<Real>{liquid.transferred.in(), centred.out()});
-        const double share =
-            after > before ? (now - times[before]) / (times[after] - times[before]) : 0;
         backend.map(stage, keys_.size(),
-                    FindGuideLag<C>{keys_.data(), sums_.data(), share, spacing_, grid_.cells,
+                    FindGuideLag<C>{keys_.data(), sums_.data(), spacing_, grid_.cells,
                                     topology.index(), liquid.volume.data(), centred.in(),
                                     lag_.data()});
         for_each_cell(backend, stage, topology.bricks(),
@@ -174,62 +165,95 @@ private:
     static constexpr StageName stage = "forces";
     using Nodes = std::map<BrickKey, GuideSum>;
 
+    /// Shares liquid among the eight nodes about each place that it is given.
+    class NodeSplatter {
+    public:
+        explicit NodeSplatter(Nodes& nodes) : nodes_(&nodes) {}
+
+        /// `place` is in the lattice's spacings.
+        void add(const Vector& place, double volume, const Vector& velocity) {
+            const Int3 low = cell_of(place);
+            for (int corner = 0; corner < 8; ++corner) {
+                const Int3 node = low + cube_coordinates(corner, 2);
+                GuideSum*& sum = corners_[corner];
+                sum = last_ == low ? sum : &(*nodes_)[key_of(node)];
+                const Vector off = place - convert<double>(node);
+                const double weight =
+                    volume * (1 - abs(off[0])) * (1 - abs(off[1])) * (1 - abs(off[2]));
+                sum->volume += weight;
+                sum->momentum = sum->momentum + weight * velocity;
+            }
+            last_ = low;
+        }
+
+    private:
+        Nodes* nodes_;
+        // Neighbouring particles mostly share their eight nodes.
+        std::optional<Int3> last_;
+        std::array<GuideSum*, 8> corners_{};
+    };
+
     /// Applies R to the particles of one frame that lie in the domain.
     [[nodiscard]] Nodes nodes_of(std::size_t frame) const {
         const GuideParticles particles = frames_->load(frame);
         const double volume = frames_->particle_volume / std::pow(grid_.cell_size, 3);
         Nodes nodes;
-        // Neighbouring particles mostly share their eight nodes.
-        std::optional<Int3> last;
-        std::array<GuideSum*, 8> corners{};
+        NodeSplatter splatter(nodes);
         for (std::size_t i = 0; i < particles.positions.size(); ++i) {
             const Vector at = (1 / grid_.cell_size) * (particles.positions[i] - grid_.origin);
-            if (!(Bounds{{}, grid_.extent}.gap_to(at) <= 0)) {
-                continue;
+            if (Bounds{{}, grid_.extent}.gap_to(at) <= 0) {
+                splatter.add((1.0 / spacing_) * at, volume, particles.velocities.at(i));
             }
-            const Vector place = (1.0 / spacing_) * at;
-            const Int3 low = cell_of(place);
-            for (int corner = 0; corner < 8; ++corner) {
-                const Int3 node = low + cube_coordinates(corner, 2);
-                GuideSum*& sum = corners[corner];
-                sum = last == low ? sum : &nodes[key_of(node)];
-                const Vector off = place - convert<double>(node);
-                const double weight =
-                    volume * (1 - abs(off[0])) * (1 - abs(off[1])) * (1 - abs(off[2]));
-                sum->volume += weight;
-                sum->momentum = sum->momentum + weight * particles.velocities.at(i);
-            }
-            last = low;
         }
         return nodes;
     }
 
-    /// Puts the nodes of two frames in the backend's memory.
-    void hold(std::size_t before, std::size_t after) {
-        const std::array wanted{before, after};
-        if (held_ == wanted) {
+    /// Adds a `share` of one frame's nodes to `to`, where they are at the time `now`. None leaves
+    /// the lattice.
+    void carry(std::size_t frame, double now, double share, Nodes& to) {
+        if (!read_.contains(frame)) {
+            read_.emplace(frame, nodes_of(frame));
+        }
+        const double per_speed = (now - frames_->times[frame]) / (spacing_ * grid_.cell_size);
+        NodeSplatter splatter(to);
+        for (const auto& [key, sum] : read_.at(frame)) {
+            if (share * sum.volume > 0) {
+                const Vector velocity = (1 / sum.volume) * sum.momentum;
+                Vector place = convert<double>(coordinates_of(key)) + per_speed * velocity;
+                for (int axis = 0; axis < 3; ++axis) {
+                    place[axis] = clamp(place[axis], 0.0, std::ceil(grid_.extent[axis] / spacing_));
+                }
+                splatter.add(place, share * sum.volume, velocity);
+            }
+        }
+    }
+
+    /// Puts the nodes of a time in the backend's memory.
+    void hold(double now) {
+        if (held_ == now) {
             return;
         }
+        const std::vector<double>& times = frames_->times;
+        const auto later =
+            static_cast<std::size_t>(std::ranges::upper_bound(times, now) - times.begin());
+        const std::size_t before = std::max<std::size_t>(later, 1) - 1;
+        const std::size_t after = std::min(later, times.size() - 1);
+        const double share =
+            after > before ? (now - times[before]) / (times[after] - times[before]) : 0;
         std::erase_if(read_, [&](const auto& entry) { return entry.first < before; });
-        std::map<BrickKey, std::array<GuideSum, 2>> both;
-        for (std::size_t k = 0; k < 2; ++k) {
-            if (!read_.contains(wanted[k])) {
-                read_.emplace(wanted[k], nodes_of(wanted[k]));
-            }
-            for (const auto& [key, sum] : read_.at(wanted[k])) {
-                both[key][k] = sum;
-            }
-        }
+        Nodes nodes;
+        carry(before, now, 1 - share, nodes);
+        carry(after, now, share, nodes);
         std::vector<BrickKey> keys;
-        std::vector<std::array<GuideSum, 2>> sums;
-        for (const auto& [key, pair] : both) {
+        std::vector<GuideSum> sums;
+        for (const auto& [key, sum] : nodes) {
             keys.push_back(key);
-            sums.push_back(pair);
+            sums.push_back(sum);
         }
         keys_.upload(keys);
         sums_.upload(sums);
         lag_.resize(keys.size());
-        held_ = wanted;
+        held_ = now;
     }
 
     const Scene* scene_;
@@ -237,9 +261,9 @@ private:
     const GuideFrames* frames_ = nullptr;
     int spacing_ = 2;
     std::map<std::size_t, Nodes> read_;
-    std::optional<std::array<std::size_t, 2>> held_;
+    std::optional<double> held_; ///< The time of `keys_` and `sums_`.
     Array<C, BrickKey> keys_;
-    Array<C, std::array<GuideSum, 2>> sums_;
+    Array<C, GuideSum> sums_;
     Array<C, Vector> lag_;
 };
 
