@@ -431,3 +431,28 @@ def test_the_manuals_counts_at_each_cell_size(tmp_path: Path, row: list[str]) ->
     assert found[1:] == pytest.approx(wanted[1:4], rel=0.25)
     along = frame.position[:, 0]
     assert [along.mean(), along.std()] == pytest.approx(wanted[4:], abs=0.05)
+
+
+@pytest.mark.slow
+def test_the_scale_lock_may_take_values_beyond_their_ranges(tmp_path):
+    """Emissivity, the air's pressure and `full_speed` are legal as given, and not once scaled."""
+
+    def dam(size):
+        return {
+            "time": {"frames": 10},
+            "domain": {"max": [2 * size, size / 2, size], "voxels_per_meter": 16 / size},
+            "scale": {"behavior": "cinematic", "reference_extent": 2},
+            "air": {"pressure": 1e9},
+            "emitter": [{"box": {"min": [0, 0, 0], "max": [size, size, 0.8 * size]}}],
+            "whitewater": {"detail": size / 16, "with_bake": True},
+        }
+
+    def particles(size):
+        cache = Baked(tmp_path, dam(size)).cache
+        undine("export", cache, "--what=whitewater", "--frames=10", "--out", tmp_path)
+        undine("whitewater", cache, "--set=whitewater.full_speed=1e6")
+        return len(read_ply(tmp_path / "whitewater_0010.ply")[0])
+
+    assert 100 < particles(1) == pytest.approx(particles(4), rel=0.01)
+    radiant = dam(4) | {"liquid": {"thermal": {"emissivity": 1.5}}}
+    assert "between 0 and 1," in undine("check", scene_file(tmp_path, radiant), status=2).stderr

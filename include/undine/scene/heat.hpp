@@ -80,11 +80,9 @@ void declare(Is<Thermal> auto& thermal, auto&& visit) {
               .meaning = "How well heat passes through it."},
           thermal.conductivity);
     visit(Key{.name = "emissivity",
-              .range = between(0, 1e9),
+              .range = between(0, 1),
               .scale_power = 1,
-              .meaning =
-                  "How much its surface radiates, where a black body has 1. More exaggerates "
-                  "it, as the scale lock does."},
+              .meaning = "How much its surface radiates, where a black body has 1."},
           thermal.emissivity);
     visit(Key{.name = "halving",
               .unit = "K",

@@ -64,7 +64,8 @@ template <class T> void rescale(T& value, double factor, int power) {
 }
 
 /// Returns the same shot at physical scale, with presets applied to its liquids and its values
-/// keyed in playback time. Such a scene is called physical. The scene must be valid.
+/// keyed in playback time. Such a scene is called physical. The scene must be valid. The result
+/// must never be validated, since a key's range bounds what a user gives and not what it scales to.
 UNDINE_SHARED Scene physical_scene(Scene scene);
 
 #if defined(UNDINE_DEFINE_SHARED)

@@ -21,6 +21,8 @@ class Whitewater;
 namespace detail::foaming {
 class HostWhitewater;
 inline State& state_of(Whitewater& whitewater);
+/// For the `physical_scene` of a valid one, whose values may lie beyond their keys' ranges.
+UNDINE_SHARED_PASS Whitewater whitewater_of_physical(const Scene& scene);
 } // namespace detail::foaming
 
 /// Follows a scene's frames in order, with its [whitewater] settings. It runs in the caller's
@@ -48,6 +50,9 @@ public:
 
 private:
     friend detail::foaming::State& detail::foaming::state_of(Whitewater& whitewater);
+    friend Whitewater detail::foaming::whitewater_of_physical(const Scene& scene);
+
+    Whitewater() = default;
 
     std::unique_ptr<detail::foaming::HostWhitewater> solver_;
     detail::foaming::State state_;
@@ -62,6 +67,11 @@ inline detail::foaming::State& detail::foaming::state_of(Whitewater& whitewater)
 UNDINE_SHARED_PASS Whitewater::Whitewater(const Scene& scene) {
     validate(scene);
     solver_ = std::make_unique<detail::foaming::HostWhitewater>(scene);
+}
+UNDINE_SHARED_PASS Whitewater detail::foaming::whitewater_of_physical(const Scene& scene) {
+    Whitewater whitewater;
+    whitewater.solver_ = std::make_unique<HostWhitewater>(scene);
+    return whitewater;
 }
 UNDINE_SHARED_PASS Whitewater::Whitewater(Whitewater&& other) noexcept = default;
 UNDINE_SHARED_PASS Whitewater& Whitewater::operator=(Whitewater&& other) noexcept = default;

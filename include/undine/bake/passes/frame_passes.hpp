@@ -193,7 +193,7 @@ public:
     /// `reader` must outlive the pass.
     WhitewaterPass(const CacheReader& reader, const WhitewaterSettings& settings, Replace replace)
         : reader_(&reader), settings_(completed_settings(reader, settings)), scene_(scene_from(0)),
-          whitewater_(without_floating(scene_)),
+          whitewater_(foaming::whitewater_of_physical(without_floating(scene_))),
           last_(provenance_of(with_settings(scene_), "whitewater",
                               {"/domain", "/collider", "/outflow", "/forces/gravity", "/time/scale",
                                "/time/speed", "/field"})),
@@ -223,7 +223,7 @@ public:
         }
         follow_restarts(frame);
         if (has_floating_body(scene_)) {
-            whitewater_ = Whitewater(reader_->with_bodies_placed(
+            whitewater_ = foaming::whitewater_of_physical(reader_->with_bodies_placed(
                 scene_, frame > 0 ? std::vector{frame - 1, frame} : std::vector{0}));
         }
         if (whitewater_.frame() != frame - 1) {
@@ -282,7 +282,7 @@ private:
     void follow_restarts(int frame) {
         if (const int first = reader_->first_frame_like(frame); first != scene_start_) {
             scene_ = scene_from(first);
-            whitewater_ = Whitewater(without_floating(scene_));
+            whitewater_ = foaming::whitewater_of_physical(without_floating(scene_));
             scene_start_ = first;
         }
     }
