@@ -35,7 +35,35 @@ def test_a_falling_curtain_is_whole_down_to_a_seventh_of_a_cell(tmp_path):
     assert open_share(points[triangles][:, :, [0, 2]], spots) < 0.03
     lower = points[abs(points[:, 2] - 28) < 18]
     assert np.ptp(lower[:, 0]) < np.ptp(x[abs(z - 28) < 19]) + 1
-    assert 2 * np.abs(lower[:, 1] - lower[:, 1].mean()).mean() < 0.65
+    assert 2 * np.abs(lower[:, 1] - lower[:, 1].mean()).mean() < 0.25
+
+
+def slanted_sheet(folder, thickness):
+    film = box([-13, -thickness / 2, -13], [13, thickness / 2, 13], rotate=[20, 10, 30])
+    return Baked(folder, tank([40] * 3, 0, film | {"translate": [0.2] * 3}))
+
+
+def meshed_volume(baked, *settings):
+    """In cells."""
+    undine("mesh", baked.cache, "--threads=1", *(f"--set=surface.{one}" for one in settings))
+    points, faces = read_ply(baked.cache / "surface/surface_0000.ply")
+    return volume_of(columns(points), faces) / CELL**3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("preset", ["standard", "fine"])
+@pytest.mark.parametrize("thickness", [0.15, 0.3, 0.45])
+def test_a_thin_sheet_has_the_volume_of_its_particles(tmp_path, thickness, preset):
+    baked = slanted_sheet(tmp_path, thickness)
+    volume = meshed_volume(baked, f"preset={preset}")
+    assert volume == pytest.approx(baked.stats[0]["particles"] / 8, rel=0.1)
+
+
+@pytest.mark.slow
+def test_a_larger_particle_radius_thickens_a_sheet_on_both_sides(tmp_path):
+    baked = slanted_sheet(tmp_path, 0.2)
+    added = meshed_volume(baked, "particle_radius=0.51") - meshed_volume(baked)
+    assert added == pytest.approx(2 * 0.2 * 26**2, rel=0.15)
 
 
 @pytest.mark.slow

@@ -79,7 +79,7 @@ void declare(Is<SurfaceSettings> auto& surface, auto&& visit) {
     visit(Key{.name = "particle_radius",
               .unit = "cells",
               .range = between(0.1, 2),
-              .meaning = "Of a sphere or a lone drop, and half a sheet's thickness."},
+              .meaning = "Of a sphere or a lone drop. Raising it thickens thin sheets too."},
           surface.particle_radius);
     visit(Key{.name = "threshold",
               .range = between(0.1, 0.75),

@@ -46,6 +46,8 @@ public:
           parameters_(&parameters),
           deviation_(static_cast<float>(std::sqrt(parameters.variance()))),
           radius_(static_cast<float>(parameters.particle_radius)),
+          added_radius_(
+              max(radius_ - static_cast<float>(radius_of_particle(parameters.per_cell)), 0.0F)),
           least_radius_(static_cast<float>(parameters.least_radius())) {}
 
     /// The order of the kernels does not depend on the number of threads.
@@ -127,7 +129,7 @@ private:
             return std::nullopt;
         }
         // A sheet's peak density is its thickness over the kernel's width.
-        const float radius = max(radius_, deviation_ * peak);
+        float radius = max(radius_, deviation_ * peak);
         const float reach = max(0.6F * static_cast<float>(parameters_->kernel_radius),
                                 2.2F * max(radius_, least_radius_));
         // A sheet that is under about half a cell thick has gaps that this reach would not span.
@@ -137,6 +139,11 @@ private:
                                      ? find_sheet(*cloud_, voxels_->domain(), p, widest, scratch)
                                      : SheetShare{};
         const float widening = mix(1.0F, widest / reach, sparseness * sheet.share);
+        // Such a sheet is as thick as its particles amount to, unless they are made larger.
+        const float half_sheet =
+            sheet.crowding / static_cast<float>(2 * parameters_->per_cell) + added_radius_;
+        radius = mix(radius, clamp(half_sheet, least_half_sheet, radius),
+                     sparseness * ramp(sheet.share, 0.1F, 0.6F));
         return Kernel{p,           all_axes(widening * reach), thinness, radius, {}, {}, widening,
                       sheet.normal};
     }
@@ -193,6 +200,8 @@ private:
     /// Yu and Turk's value. It lowers a flat surface, so the smoother density defines the surface
     /// there.
     static constexpr float centre_smoothing = 0.9F;
+    /// The two sides of a thinner sheet would cross when they are smoothed.
+    static constexpr float least_half_sheet = 0.05F;
 
     const Voxels* voxels_;
     const SortedCloud* cloud_;
@@ -201,6 +210,7 @@ private:
     const MeshingParameters* parameters_;
     float deviation_;
     float radius_;
+    float added_radius_; ///< By how much `radius_` exceeds that of a particle's own volume.
     float least_radius_;
 };
 

@@ -8,6 +8,11 @@
 
 namespace undine::detail::meshing {
 
+/// The radius of a ball that has one particle's volume, in cells.
+inline double radius_of_particle(int per_cell) {
+    return std::cbrt(0.75 / (std::numbers::pi * per_cell));
+}
+
 /// The resolved [surface] settings. Lengths are in cells.
 struct MeshingParameters {
     SurfaceField field = SurfaceField::density;
@@ -57,7 +62,7 @@ inline MeshingParameters meshing_parameters_of(const Scene& scene) {
         throw SceneError(given.particle_radius ? "surface.particle_radius" : "surface.cull",
                          "has no effect when thin_features is false; remove it");
     }
-    const double own_radius = std::cbrt(0.75 / (std::numbers::pi * scene.particles.per_cell));
+    const double own_radius = radius_of_particle(scene.particles.per_cell);
     // Spheres of the particles' own volume would not touch.
     const double usual_radius = (field == SurfaceField::spheres ? 1.5 : 1) * own_radius;
     return {.field = field,

@@ -11,11 +11,14 @@
 #include <undine/surface/covariance.hpp>
 #include <undine/surface/nearby_walls.hpp>
 
+#include <numbers>
+
 namespace undine::detail::meshing {
 
 struct SheetShare {
     float share = 0; ///< From 0 to 1: how surely the particle is in a free sheet.
     Point normal{};
+    float crowding = 0; ///< Its particles to a square cell.
 };
 
 /// Looks at the particles within `radius` of the one at `p`. A film on a wall is no free sheet.
@@ -50,7 +53,11 @@ inline SheetShare find_sheet(const SortedCloud& cloud, const LocalDomain& domain
     share *= ramp(spreads[1], 0.15F, 0.35F) *
              (1 - ramp(spreads[0] / max(spreads[1], 0.1F), 0.15F, 0.3F));
     const Eigen::Vector3f normal = solver.eigenvectors().col(0);
-    return {share, {normal[0], normal[1], normal[2]}};
+    // The weights integrate to 0.49 π radius² over a disc. A rim cuts off up to half of that, and
+    // then moves the mean by 0.34 of the radius. The particles' unevenness moves it a little too.
+    const float covered = 1 - 0.5F * ramp(length(covariance.mean()) / radius, 0.05F, 0.34F);
+    const float area = covered * 0.49F * std::numbers::pi_v<float> * radius * radius;
+    return {share, {normal[0], normal[1], normal[2]}, covariance.total() / area};
 }
 
 } // namespace undine::detail::meshing
