@@ -1,26 +1,21 @@
 """Puts the wet look into the materials of colliders that have wet maps, and takes it out again."""
 
-import math
+from pathlib import Path
 from typing import Any
 
 import bpy
 
-from . import bodies, cache, state, wet_maps, wet_nodes
+from . import bodies, cache, state, wet_maps, wet_nodes, wet_retiming
 from .actions import clear_keys, curves_of, set_lines
-from .nodes import NEARLY_HALF
 from .shapes import HOLDS_PLACE, shaping_modifiers
 
 LOOK = "Undine Wet"  # The name of the group and of its image.
 MARK = "undine_wet_look"  # Starts the name of each node that the add-on made of the group.
 PLACE_HOLDER = "Undine Wet Place"
-SHOWS = "undine_shows"  # On the group: what its nodes were last pointed at.
+SHOWS = "undine_shows"  # On a group: what its nodes were last pointed at.
 # A film hardly darkens metal or glass.
 CLEAR_SHADERS = ("BSDF_GLASS", "BSDF_REFRACTION", "BSDF_GLOSSY", "BSDF_ANISOTROPIC")
 CLEAR_INPUTS = ("Metallic", "Transmission", "Transmission Weight")
-
-
-def _group(name: str, make: Any) -> Any:
-    return bpy.data.node_groups.get((name, None)) or make(name)
 
 
 def _shown(scene: Any) -> list[Any]:
@@ -89,29 +84,63 @@ def _remove_look(material: Any) -> None:
                 tree.links.new(shader, taker)
 
 
-def _hold_place(target: Any, *, wanted: bool) -> None:
-    """A modifier for renders alone, so it never reaches an export."""
-    own = [m for m in target.modifiers if m not in shaping_modifiers(target)]
-    if wanted and not own:
-        modifier = target.modifiers.new(PLACE_HOLDER, "NODES")
-        modifier.node_group = _group(PLACE_HOLDER, wet_nodes.new_place_holder)
-        modifier.node_group[HOLDS_PLACE], modifier.show_viewport = True, False
-    for modifier in () if wanted else own:
+def _place_holders(target: Any) -> list[Any]:
+    return [m for m in target.modifiers if m not in shaping_modifiers(target)]
+
+
+def _hold_place(target: Any, scene: Any, found: cache.Cache, name: str, shows: str) -> None:
+    """A modifier for renders alone, so it never reaches an export.
+
+    `name` is the collider's in the cache, and `shows` is the look's `SHOWS`.
+    """
+    own = _place_holders(target)
+    modifier = own[0] if own else target.modifiers.new(PLACE_HOLDER, "NODES")
+    old, stamp = modifier.node_group, f"{name} {shows}"
+    if old is not None and old.get(SHOWS) == stamp:
+        return
+    moves = wet_retiming.moves_back(scene, found, name, len(_textures(found)))
+    tree = wet_nodes.new_place_holder(PLACE_HOLDER, found.placement(scene)["first_frame"], moves)
+    tree[HOLDS_PLACE], tree[SHOWS] = True, stamp
+    modifier.node_group, modifier.show_viewport = tree, False
+    _discard(old)
+
+
+def _release_place(target: Any) -> None:
+    for modifier in _place_holders(target):
+        tree = modifier.node_group
         target.modifiers.remove(modifier)
+        _discard(tree)
 
 
-def _moving(scene: Any, found: cache.Cache) -> set[str]:
-    """The names in Blender of the colliders that the bake moved."""
+def _discard(tree: Any) -> None:
+    if tree is not None and tree.users == 0:
+        clear_keys(tree)
+        bpy.data.node_groups.remove(tree)
+
+
+def _moving(scene: Any, found: cache.Cache) -> dict[str, str]:
+    """The names in the cache of the colliders that the bake moved, by their names in Blender."""
     names = found.placement(scene).get("names", {})
     baked = found.baked_scene().get("collider", [])
     moved = (c.get("name") for c in baked if c.get("keyframes") or "mesh_sequence" in c)
-    return {names.get(f"collider.{name}", name) for name in moved}
+    return {names.get(f"collider.{name}", name): name for name in moved}
+
+
+def _floating(scene: Any, found: cache.Cache, copy: Any) -> str:
+    """The name in the cache of the body that a copy shows."""
+    names = found.placement(scene).get("names", {})
+    renamed = (key.partition(".") for key, name in names.items() if name == copy[bodies.MARK])
+    return next((name for kind, _, name in renamed if kind == "collider"), copy[bodies.MARK])
+
+
+def _textures(found: cache.Cache) -> list[Path]:
+    first = found.wet_texture(0)
+    return list(first.parent.glob(f"*{first.suffix}"))
 
 
 def _point_at(group: Any, scene: Any, found: cache.Cache, folder: str) -> None:
     """Gives the group a cache's textures and placement. `folder` is the cache's, as it is saved."""
-    first = found.wet_texture(0)
-    files = list(first.parent.glob(f"*{first.suffix}"))
+    first, files = found.wet_texture(0), _textures(found)
     placement, domain = found.placement(scene), found.baked_scene().get("domain")
     changed = first.parent.stat().st_mtime_ns if files else 0
     retiming = found.retiming(scene) if files else None
@@ -140,7 +169,7 @@ def _point_at(group: Any, scene: Any, found: cache.Cache, folder: str) -> None:
             # The sequence has ended on file 1 before any frame, so the offset alone picks the file.
             user.frame_start, user.frame_duration = -(10**6), 1
             group.keyframe_insert(f'nodes["{node.name}"].image_user.frame_offset')
-    nearest = (min(math.floor(place + NEARLY_HALF), len(files) - 1) for place in retimed)
+    nearest = wet_retiming.nearest_files(retiming, len(files)) if retiming else []
     offsets = [(placement["first_frame"] + k, file - 1.0) for k, file in enumerate(nearest)]
     for curve in curves_of(group):
         set_lines(curve, offsets)
@@ -150,10 +179,17 @@ def refresh(scene: Any, found: cache.Cache, folder: str) -> None:
     shown = _shown(scene)
     if not shown and bpy.data.node_groups.get((LOOK, None)) is None:
         return
-    group, moving = _group(LOOK, wet_nodes.new_look), _moving(scene, found)
+    group = bpy.data.node_groups.get((LOOK, None)) or wet_nodes.new_look(LOOK)
+    if shown:
+        _point_at(group, scene, found, folder)
+    moving = _moving(scene, found)
     for target in (o for o in scene.objects if o.type == "MESH" and o.library is None):
-        moves = target.name_full in moving or bodies.SOURCE in target
-        _hold_place(target, wanted=moves and target in shown)
+        floats = bodies.SOURCE in target
+        name = _floating(scene, found, target) if floats else moving.get(target.name_full)
+        if name and target in shown:
+            _hold_place(target, scene, found, name, group[SHOWS])
+        else:
+            _release_place(target)
     for target in shown:
         _give_material(target)
         for material in _materials(target):
@@ -165,5 +201,3 @@ def refresh(scene: Any, found: cache.Cache, folder: str) -> None:
     for material in bpy.data.materials:
         if material not in wet and material.library is None:
             _remove_look(material)
-    if shown:
-        _point_at(group, scene, found, folder)

@@ -166,10 +166,11 @@ def new_look(name: str) -> Any:
     return tree
 
 
-def new_place_holder(name: str) -> Any:
+def new_place_holder(name: str, first_frame: int, moves: list[Any]) -> Any:
     """Geometry nodes that store where each vertex is at the frame itself.
 
     Under motion blur a shaded point lies where the collider is at another time, and so off the map.
+    `moves` has a further matrix for each frame from `first_frame`, or is empty.
     """
     tree = new_tree(name)
     nodes = Shading(tree)
@@ -181,6 +182,15 @@ def new_place_holder(name: str) -> Any:
     inputs: dict[str | int, Any] = {"Vector": scaled, "Rotation": own["Rotation"]}
     turned = nodes.add("ShaderNodeVectorRotate", inputs, rotation_type="EULER_XYZ")
     place = nodes.vector("ADD", turned, own["Location"])
+    if moves:
+        parts = []
+        for axis in range(3):
+            *row, shift = (
+                nodes.keyed(first_frame, [move[axis][k] for move in moves], 0) for k in range(4)
+            )
+            turned = nodes.vector("DOT_PRODUCT", nodes.joined(*row), place)
+            parts.append(nodes.math("ADD", turned, shift))
+        place = nodes.joined(*parts)
     for label, kind, value in ((PLACE, "FLOAT_VECTOR", place), (HAS_PLACE, "FLOAT", 1)):
         inputs = {0: geometry, "Name": label, "Value": value}
         geometry = nodes.add("GeometryNodeStoreNamedAttribute", inputs, data_type=kind)

@@ -111,3 +111,24 @@ def a_moving_collider_stays_wet_under_motion_blur(folder):
     assert abs(at(0.19, 0.25)[0] - glow(1)) < 0.02 and abs(at(0.4, 0.25)[0] - 1) < 0.01, at(
         0.19, 0.25
     )
+
+
+def a_fast_collider_stays_wet_when_retimed(folder):
+    """It leaves the liquid at eight cells a frame, and turns. Frame 11 lies between two maps."""
+    scene, _, wall = glowing_wall(folder, last=5)
+    for frame, y, turn in ((1, 0, 0), (2, 0.002, 0), (6, 1, 1)):
+        wall.location.y, wall.rotation_euler.z = y, turn
+        wall.keyframe_insert("location", frame=frame)
+        wall.keyframe_insert("rotation_euler", frame=frame)
+    wall.undine.wet_maps.enabled = True
+    bake()
+    groups = len(bpy.data.node_groups)
+    scene.frame_end = 17
+    for speed, frames in ((0.25, (10, 11, 12)), (1, (4,))):
+        scene.undine.time.speed = speed
+        settled()
+        for frame in frames:
+            at = picture(folder, frame)
+            wet, dry = at(0.2, 0.25)[0], at(0.4, 0.25)[0]
+            assert abs(wet - glow(1)) < 0.02 and abs(dry - 1) < 0.01, (speed, frame, wet, dry)
+    assert len(bpy.data.node_groups) == groups
