@@ -65,6 +65,22 @@ def test_weighted_implicit_damps_a_film_at_the_rate_of_its_wavelength(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("substeps", [2, 4, 12])
+def test_the_speed_of_a_weighted_implicit_film_does_not_follow_the_step(tmp_path, substeps):
+    numerics = {"viscosity_mode": "weighted_implicit", "viscosity": {"wavelength": 16}}
+    tables = {
+        "forces": {"gravity": [1, 0, -9.81]},
+        "liquid": {"viscosity": 0.01, "friction": 1},
+        "numerics": numerics | {"substeps": substeps},
+    }
+    sides = {"x": "periodic", "y": "periodic"}
+    baked = Baked(tmp_path, tank([8, 8, 12], 10, pool(4), sides=sides, **tables))
+    assert baked.stats[-1]["substeps"] == substeps
+    speed = baked.velocities()[baked.positions()[:, 2] > 2, 0].mean()
+    assert speed == pytest.approx(1 / (0.01 * (2 * np.pi / (16 * CELL)) ** 2), rel=0.04)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["auto", "stokes"])
 def test_syrup_that_was_thrown_about_stops_simmering(tmp_path, mode):
     """The splash leaves its particles in disorder, and so its surface rough."""

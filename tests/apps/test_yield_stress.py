@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from tanks import CELL, FAR, GRAVITY, WEIGHTLESS, Baked, ball, box, cylinder, metres, pool, tank
 
+from tests.manual_tables import manual_table
+
 pytestmark = pytest.mark.slow
 
 
@@ -61,3 +63,27 @@ def test_paste_holds_a_ball_above_the_critical_yield_number(tmp_path, number, is
     scene = tank([20, 20, 26], 12, pool(22.5), collider=[stone], liquid=bingham(stress, 10))
     speeds = [-row["bodies"][0]["velocity"][2] for row in Baked(tmp_path, scene).stats[6:]]
     assert max(np.abs(speeds)) < 1e-4 if is_held else min(speeds) > 0.01
+
+
+@pytest.mark.parametrize("depth", [0.75e-3, 1e-3, 1.5e-3])
+def test_coating_chocolate_runs_off_an_upright_wall_only_above_its_coat(tmp_path, depth):
+    """The yield stress bears the weight of the coat. A deeper film has a plug that is as thick."""
+    (row,) = (row for row in manual_table("materials.md", "`preset`") if "coating" in row[0])
+    weight, cell = 1250 * GRAVITY, 1e-3 / 16
+    coat = 10 / weight
+    assert f"a coat of {1000 * coat:.1f} mm" in row[-1]
+    sides = {"y": "periodic", "z": "periodic"}
+    scene = {
+        "time": {"frames": 24, "fps": 100},
+        "domain": {
+            "max": [32 * cell, 8 * cell, 8 * cell],
+            "voxels_per_meter": 1 / cell,
+            "sides": sides,
+        },
+        "liquid": {"preset": "coating_chocolate"},
+        "emitter": [{"box": {"min": [0, 0, 0], "max": [depth, 1, 1]}}],
+        "output": {"lossless": True},
+    }
+    speed = -Baked(tmp_path, scene).velocities()[:, 2].min()
+    plug = depth - np.sqrt(2 * 1.5 * speed / weight)
+    assert plug == pytest.approx(min(depth, coat), abs=0.02e-3)
