@@ -1,6 +1,7 @@
 // When emitters and outflows are on, by their `start`, their `stop` and their switch.
 #pragma once
 
+#include <undine/geometry/bounds.hpp>
 #include <undine/objects/substep_span.hpp>
 #include <undine/scene/switches.hpp>
 

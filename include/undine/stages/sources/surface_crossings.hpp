@@ -13,6 +13,7 @@
 #pragma once
 
 #include <undine/core/symmetric_system.hpp>
+#include <undine/geometry/cut_cells/wall_view.hpp>
 #include <undine/geometry/shapes/contacts.hpp>
 
 #include <algorithm>
