@@ -127,6 +127,7 @@ def test_the_zip_is_repeatable_and_holds_the_runtime(runtime, archive, tmp_path)
         pytest.param("one_click_wets_a_collider", marks=slow),
         pytest.param("a_moving_collider_stays_wet_under_motion_blur", marks=slow),
         pytest.param("a_fast_collider_stays_wet_when_retimed", marks=slow),
+        pytest.param("a_floating_body_stays_wet_when_retimed", marks=slow),
         pytest.param("lava_cools_and_its_material_knows", marks=slow),
         pytest.param("things_start_to_move_after_the_old_end", marks=slow),
         pytest.param("a_body_follows_its_geometry_nodes", marks=slow),

@@ -91,15 +91,19 @@ def _place_holders(target: Any) -> list[Any]:
 def _hold_place(target: Any, scene: Any, found: cache.Cache, name: str, shows: str) -> None:
     """A modifier for renders alone, so it never reaches an export.
 
-    `name` is the collider's in the cache, and `shows` is the look's `SHOWS`.
+    `name` is a keyed collider's in the cache, or a floating body's in Blender. `shows` is the
+    look's `SHOWS`.
     """
     own = _place_holders(target)
     modifier = own[0] if own else target.modifiers.new(PLACE_HOLDER, "NODES")
     old, stamp = modifier.node_group, f"{name} {shows}"
     if old is not None and old.get(SHOWS) == stamp:
         return
-    moves = wet_retiming.moves_back(scene, found, name, len(_textures(found)))
-    tree = wet_nodes.new_place_holder(PLACE_HOLDER, found.placement(scene)["first_frame"], moves)
+    floats = bodies.MARK in target
+    find = wet_retiming.body_places if floats else wet_retiming.moves_back
+    matrices = find(scene, found, name, len(_textures(found)))
+    first = found.placement(scene)["first_frame"]
+    tree = wet_nodes.new_place_holder(PLACE_HOLDER, first, matrices, from_own_space=floats)
     tree[HOLDS_PLACE], tree[SHOWS] = True, stamp
     modifier.node_group, modifier.show_viewport = tree, False
     _discard(old)
@@ -124,13 +128,6 @@ def _moving(scene: Any, found: cache.Cache) -> dict[str, str]:
     baked = found.baked_scene().get("collider", [])
     moved = (c.get("name") for c in baked if c.get("keyframes") or "mesh_sequence" in c)
     return {names.get(f"collider.{name}", name): name for name in moved}
-
-
-def _floating(scene: Any, found: cache.Cache, copy: Any) -> str:
-    """The name in the cache of the body that a copy shows."""
-    names = found.placement(scene).get("names", {})
-    renamed = (key.partition(".") for key, name in names.items() if name == copy[bodies.MARK])
-    return next((name for kind, _, name in renamed if kind == "collider"), copy[bodies.MARK])
 
 
 def _textures(found: cache.Cache) -> list[Path]:
@@ -184,8 +181,7 @@ def refresh(scene: Any, found: cache.Cache, folder: str) -> None:
         _point_at(group, scene, found, folder)
     moving = _moving(scene, found)
     for target in (o for o in scene.objects if o.type == "MESH" and o.library is None):
-        floats = bodies.SOURCE in target
-        name = _floating(scene, found, target) if floats else moving.get(target.name_full)
+        name = target.get(bodies.MARK) or moving.get(target.name_full)
         if name and target in shown:
             _hold_place(target, scene, found, name, group[SHOWS])
         else:

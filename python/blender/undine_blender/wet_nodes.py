@@ -166,11 +166,14 @@ def new_look(name: str) -> Any:
     return tree
 
 
-def new_place_holder(name: str, first_frame: int, moves: list[Any]) -> Any:
+def new_place_holder(
+    name: str, first_frame: int, matrices: list[Any], *, from_own_space: bool
+) -> Any:
     """Geometry nodes that store where each vertex is at the frame itself.
 
     Under motion blur a shaded point lies where the collider is at another time, and so off the map.
-    `moves` has a further matrix for each frame from `first_frame`, or is empty.
+    `matrices` is empty, or has one for each frame from `first_frame`. Each is applied after the
+    object's own, or in place of it if `from_own_space`.
     """
     tree = new_tree(name)
     nodes = Shading(tree)
@@ -178,15 +181,16 @@ def new_place_holder(name: str, first_frame: int, moves: list[Any]) -> Any:
     own = nodes.add(
         "GeometryNodeObjectInfo", {0: nodes.add("GeometryNodeSelfObject", {})}
     ).node.outputs
-    scaled = nodes.vector("MULTIPLY", nodes.add("GeometryNodeInputPosition", {}), own["Scale"])
+    position = nodes.add("GeometryNodeInputPosition", {})
+    scaled = nodes.vector("MULTIPLY", position, own["Scale"])
     inputs: dict[str | int, Any] = {"Vector": scaled, "Rotation": own["Rotation"]}
     turned = nodes.add("ShaderNodeVectorRotate", inputs, rotation_type="EULER_XYZ")
     place = nodes.vector("ADD", turned, own["Location"])
-    if moves:
-        parts = []
+    if matrices:
+        place, parts = position if from_own_space else place, []
         for axis in range(3):
             *row, shift = (
-                nodes.keyed(first_frame, [move[axis][k] for move in moves], 0) for k in range(4)
+                nodes.keyed(first_frame, [rows[axis][k] for rows in matrices], 0) for k in range(4)
             )
             turned = nodes.vector("DOT_PRODUCT", nodes.joined(*row), place)
             parts.append(nodes.math("ADD", turned, shift))

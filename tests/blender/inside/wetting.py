@@ -132,3 +132,20 @@ def a_fast_collider_stays_wet_when_retimed(folder):
             wet, dry = at(0.2, 0.25)[0], at(0.4, 0.25)[0]
             assert abs(wet - glow(1)) < 0.02 and abs(dry - 1) < 0.01, (speed, frame, wet, dry)
     assert len(bpy.data.node_groups) == groups
+
+
+def a_floating_body_stays_wet_when_retimed(folder):
+    """It leaves the liquid at four cells a frame."""
+    scene, _, wall = glowing_wall(folder, last=4)
+    block = box("Block", "collider", (0, 0, 0), (0.5, 0.05, 0.5))
+    block.active_material = wall.active_material
+    bpy.data.objects.remove(wall)
+    bpy.data.objects["Tank"].scale.y *= 4
+    block.undine.collider.floats, block.undine.collider.velocity = True, (0, 3, 0)
+    block.undine.wet_maps.enabled = True
+    bake()
+    scene.undine.time.speed = 0.25
+    settled()
+    at = picture(folder, 3)
+    wet, dry = at(0.19, 0.25)[0], at(0.4, 0.25)[0]
+    assert abs(wet - glow(1)) < 0.02 and abs(dry - 1) < 0.01, (wet, dry)
