@@ -58,15 +58,19 @@ template <class C> struct CellFiller {
         }
         const bool whole = sources(first).shape.clearance(centre) < -half_diagonal;
         const bool clear = solids.clearance(centre) > half_diagonal;
-        const bool is_cut =
-            pattern.is_jittered() && ((!clear && is_cut_by(solids, centre)) ||
-                                      (!whole && is_cut_by(sources(first).shape, centre)));
+        const bool at_wall = pattern.is_jittered() && !clear && is_cut_by(solids, centre);
+        const bool at_surface =
+            pattern.is_jittered() && !whole && is_cut_by(sources(first).shape, centre);
         const bool is_bulk = whole && clear && solids.within_walls(centre, 1) == centre;
         const RandomKey key = pattern.key_of_cell(cell);
+        const auto point = [&](int i) {
+            if (at_wall || at_surface) {
+                return at_wall ? pattern.point_at_wall(key, i) : pattern.point_at_surface(i);
+            }
+            return is_bulk ? pattern.point_in_bulk(cell, key, i) : pattern.point(key, i);
+        };
         for (int i = 0; i < pattern.count(); ++i) {
-            Vector within = is_bulk ? pattern.point_in_bulk(key, i) : pattern.point(key, i);
-            within = is_cut ? pattern.point_in_cut_cell(key, i) : within;
-            const Vector at = convert<double>(cell) + within;
+            const Vector at = convert<double>(cell) + point(i);
             int source = first;
             while (source < end &&
                    (((!whole || source > first) && sources(source).shape.distance(at) >= 0) ||
