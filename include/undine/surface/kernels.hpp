@@ -11,8 +11,6 @@
 #include <undine/surface/coat.hpp>
 #include <undine/surface/sheets.hpp>
 
-#include <Eigen/Eigenvalues>
-
 namespace undine::detail::meshing {
 
 /// The profile k(s), given s².
@@ -48,6 +46,8 @@ public:
           parameters_(&parameters),
           deviation_(static_cast<float>(std::sqrt(parameters.variance()))),
           radius_(static_cast<float>(parameters.particle_radius)),
+          added_radius_(
+              max(radius_ - static_cast<float>(radius_of_particle(parameters.per_cell)), 0.0F)),
           least_radius_(static_cast<float>(parameters.least_radius())) {}
 
     /// The order of the kernels does not depend on the number of threads.
@@ -129,7 +129,7 @@ private:
             return std::nullopt;
         }
         // A sheet's peak density is its thickness over the kernel's width.
-        const float radius = max(radius_, deviation_ * peak);
+        float radius = max(radius_, deviation_ * peak);
         const float reach = max(0.6F * static_cast<float>(parameters_->kernel_radius),
                                 2.2F * max(radius_, least_radius_));
         // A sheet that is under about half a cell thick has gaps that this reach would not span.
@@ -139,6 +139,11 @@ private:
                                      ? find_sheet(*cloud_, voxels_->domain(), p, widest, scratch)
                                      : SheetShare{};
         const float widening = mix(1.0F, widest / reach, sparseness * sheet.share);
+        // Such a sheet is as thick as its particles amount to, unless they are made larger.
+        const float half_sheet =
+            sheet.crowding / static_cast<float>(2 * parameters_->per_cell) + added_radius_;
+        radius = mix(radius, clamp(half_sheet, least_half_sheet, radius),
+                     sparseness * ramp(sheet.share, 0.1F, 0.6F));
         return Kernel{p,           all_axes(widening * reach), thinness, radius, {}, {}, widening,
                       sheet.normal};
     }
@@ -157,32 +162,15 @@ private:
             return {p, all_axes(usual), bulk_weight, 0, all_axes(1 / (usual * usual))};
         }
         const auto neighbours = cloud_->near(p, search, scratch);
-        float total = 0;
-        Point mean{};
-        Point squares{};
-        Point products{};
+        Covariance<float> covariance;
         for (const auto& [point, squared] : neighbours) {
-            const Point off = cloud_->points()[point] - p;
-            const float weight = 1 - squared * sqrt(squared);
-            total += weight;
-            UNDINE_UNROLL
-            for (int axis = 0; axis < 3; ++axis) {
-                mean[axis] += weight * off[axis];
-                squares[axis] += weight * off[axis] * off[axis];
-                products[axis] += weight * off[(axis + 1) % 3] * off[(axis + 2) % 3];
-            }
+            covariance.add(cloud_->points()[point] - p, 1 - squared * sqrt(squared));
         }
-        mean = (1 / total) * mean;
-        Eigen::Matrix3f covariance;
-        for_box({}, {2, 2, 0}, [&](const Int3& at) {
-            const float moment = at[0] == at[1] ? squares[at[0]] : products[3 - at[0] - at[1]];
-            covariance(at[0], at[1]) = moment / total - mean[at[0]] * mean[at[1]];
-        });
-        Eigen::SelfAdjointEigenSolver<Eigen::Matrix3f> solver;
-        solver.computeDirect(covariance);
+        const auto solver = covariance.principal_axes();
 
         // A few neighbours give no shape, and the kernel is then that of a lone drop.
-        const float crowd = ramp(total, 1.5F, static_cast<float>(parameters_->per_cell));
+        const float crowd =
+            ramp(covariance.total(), 1.5F, static_cast<float>(parameters_->per_cell));
         const Eigen::Array3f spread = solver.eigenvalues().array() + 1e-6F;
         Eigen::Array3f radii =
             (spread / spread.maxCoeff()).max(1 / static_cast<float>(parameters_->anisotropy));
@@ -193,7 +181,7 @@ private:
             axes * radii.square().inverse().matrix().asDiagonal() * axes.transpose();
         const Eigen::Vector3f reach = (axes * radii.matrix().asDiagonal()).rowwise().norm();
 
-        Kernel kernel{p + (centre_smoothing * crowd * shallow) * mean,
+        Kernel kernel{p + (centre_smoothing * crowd * shallow) * covariance.mean(),
                       {reach[0], reach[1], reach[2]},
                       0,
                       0,
@@ -212,6 +200,8 @@ private:
     /// Yu and Turk's value. It lowers a flat surface, so the smoother density defines the surface
     /// there.
     static constexpr float centre_smoothing = 0.9F;
+    /// The two sides of a thinner sheet would cross when they are smoothed.
+    static constexpr float least_half_sheet = 0.05F;
 
     const Voxels* voxels_;
     const SortedCloud* cloud_;
@@ -220,6 +210,7 @@ private:
     const MeshingParameters* parameters_;
     float deviation_;
     float radius_;
+    float added_radius_; ///< By how much `radius_` exceeds that of a particle's own volume.
     float least_radius_;
 };
 
