@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from tanks import CELL, FAR, WEIGHTLESS, Baked, ball, box, cylinder, metres, probe, tank
+from tanks import CELL, FAR, GRAVITY, WEIGHTLESS, Baked, ball, box, cylinder, metres, probe, tank
 
 from validation.cases.drops import cap_of, sessile_case
 from validation.runs import Run, Settings, perform
@@ -95,3 +95,11 @@ def test_a_thick_drop_keeps_its_angular_momentum_while_it_grows_round(tmp_path, 
         return np.cross(arms, baked.velocities(frame)).mean(axis=0) / (0.4 * (8 * CELL) ** 2)
 
     assert rate(12) == pytest.approx(rate(2), abs=0.05)
+
+
+@pytest.mark.parametrize("tension", [0, 0.05])
+def test_a_drop_that_a_wind_holds_up_stays_in_its_place(tmp_path, tension):
+    wind = {"kind": "wind", "strength": GRAVITY, "direction": [0, 0, 1]}
+    tables = {"liquid": {"surface_tension": tension}, "field": [wind]}
+    baked = Baked(tmp_path, tank([24, 24, 24], 12, ball([12, 12, 12], 4), **tables))
+    assert baked.positions().mean(axis=0) == pytest.approx([12, 12, 12], abs=0.1)

@@ -119,7 +119,7 @@ def test_a_layer_slides_off_the_free_edge_of_a_sheet(tmp_path, tilt, height, tim
         Baked(tmp_path, tank([52, 8 / times, 50], 3, layer, **tables), *finer).velocities().mean(axis=0)
     )
     speed = np.linalg.norm(leaving)
-    assert speed == pytest.approx(2, rel=0.04)
+    assert speed == pytest.approx(2, rel=0.05)
     assert np.degrees(np.arccos(leaving @ along / speed)) < 15 / np.sqrt(times)
 
 

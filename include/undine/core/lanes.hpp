@@ -61,6 +61,11 @@ template <class Lane> UNDINE_HD constexpr Lane mix(Lane from, Lane to, Lane shar
     return from + share * (to - from);
 }
 
+/// 0 up to `low`, 1 from `high` on, and linear between.
+template <class Real> UNDINE_HD Real ramp(Real value, Real low, Real high) {
+    return clamp<Real>((value - low) / max(high - low, static_cast<Real>(1e-30)), 0, 1);
+}
+
 /// The same number in every lane.
 template <class Lane, detail::Number T> UNDINE_HD Lane lanes(T value) {
     return Lane(static_cast<detail::ScalarOf<Lane>>(value));

@@ -29,11 +29,6 @@ constexpr bool same(const Int3& a, const Int3& b) {
     return a[0] == b[0] && a[1] == b[1] && a[2] == b[2];
 }
 
-/// 0 up to `low`, 1 from `high` on, and linear between.
-template <class T> T ramp(T value, T low, T high) {
-    return clamp<T>((value - low) / (high - low), 0, 1);
-}
-
 /// The weights of a cube's corners at `share` of the way across it, in `cube_coordinates` order.
 template <class T> std::array<T, 8> corner_weights(const Vec3<T>& share) {
     const Vec3<T> rest = all_axes(T(1)) - share;

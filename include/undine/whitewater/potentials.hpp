@@ -160,11 +160,6 @@ public:
     }
 
 private:
-    /// 0 up to `low`, 1 from `high` on, and linear between.
-    UNDINE_HD static float ramp(float value, float low, float high) {
-        return clamp((value - low) / max(high - low, 1e-30F), 0.0F, 1.0F);
-    }
-
     UNDINE_HD static Int3 cells_in(const Point& step) {
         return convert<int>(
             Point{floor(step[0] + 0.5F), floor(step[1] + 0.5F), floor(step[2] + 0.5F)});

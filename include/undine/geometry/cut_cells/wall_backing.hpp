@@ -114,14 +114,21 @@ UNDINE_HD UNDINE_NOINLINE WetSides wet_about_plane(const WallSite<C>& site, cons
     const double centre_height =
         wall.anchor_distance + dot(normal, centre_of(site.global()) - site.anchor({}));
     unsigned sides = 0;
+    bool is_over_face = false;
     for (int k = 0; k < 125 && sides != 3; ++k) {
         const Int3 offset = cube_coordinates(k, 5) - Int3{2, 2, 2};
         if (const int index = site.index_at(offset);
             index >= 0 && marks[index] != 0 && marks[index] != WetMarks::solid) {
-            sides |= sides_wetted(wall, site.walls.cells[index], marks[index],
+            const WallCell& other = site.walls.cells[index];
+            sides |= sides_wetted(wall, other, marks[index],
                                   centre_height + dot(normal, convert<double>(offset)));
+            is_over_face =
+                is_over_face ||
+                (other.is_two_sided() && abs(dot(other.anchor_facing, wall.anchor_facing)) > 0.9F);
         }
     }
+    // Past the edge, a cell's normal points away from that edge, and gives no plane of the wall.
+    sides = is_over_face ? sides : 3;
     return {static_cast<std::uint8_t>(sides & 1U), static_cast<std::uint8_t>(sides >> 1U)};
 }
 

@@ -19,6 +19,9 @@ inline constexpr double wall_band = 3.5;
 /// Half the diagonal of the trilinear kernel about a cell's centre, in cells.
 inline constexpr float kernel_reach = 1.74F;
 
+/// The variance of that kernel along an axis, in cells².
+inline constexpr double kernel_variance = 1.0 / 6;
+
 /// No stage asks which wall is nearest to a cell whose centre has more clearance than this.
 inline constexpr float near_wall = 2.3F;
 

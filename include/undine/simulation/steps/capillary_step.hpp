@@ -73,6 +73,10 @@ public:
                 paste_.cohere(in_.backend, in_.pool, in_.walls, wall_drag, surface_.links(),
                               medium.inverse_density, drift_, in_.particles, in_.liquid, forced);
             drift_.begin(in_.backend, forced);
+            if (around.forces.fields.count > 0 || around.host_kick[0] != nullptr) {
+                drift_.measure_kicks(in_.backend, in_.liquid.transferred, around.forces.kept,
+                                     forced);
+            }
         }
         around.kick = paste_.kicks(in_.backend);
         if (highest_tension_ == 0) {

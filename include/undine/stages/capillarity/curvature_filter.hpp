@@ -69,7 +69,6 @@ void filter_curvature(BackendOf<C>& backend, ScratchPool<C>& pool, const BricksO
     using Real = RealOf<C>;
     constexpr StageName stage = "surface_tension";
     constexpr double share = 1.0 / 9;
-    constexpr double kernel_variance = 1.0 / 6;
     const double reverse = 3 * share + (variance + kernel_variance) / 2;
     Lease<C, 1> weight = pool.template lease<1>();
     Lease<C, 1> next = pool.template lease<1>();

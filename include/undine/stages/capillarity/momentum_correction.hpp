@@ -19,6 +19,7 @@
 #pragma once
 
 #include <undine/core/symmetric_system.hpp>
+#include <undine/geometry/free_fall.hpp>
 #include <undine/linalg/sealed_regions.hpp>
 #include <undine/stages/liquid_fields.hpp>
 
@@ -259,6 +260,17 @@ template <class Real> struct CorrectComponents {
     Vec3<Real*> velocity;
     Vec3<Real*> shift; ///< May be null.
     Vector flight;     ///< The shift, in cells, that a component in free fall should have.
+    /// As `gain`, the momentum that all forces gave each component. Null if only gravity acts.
+    const ComponentSums* kicks;
+
+    /// A component that a field holds up is not in free fall.
+    [[nodiscard]] UNDINE_HD double share_in_flight(std::uint32_t index) const {
+        if (kicks == nullptr) {
+            return 1;
+        }
+        const Vector gained = sums[index].per_mass(kicks[index].gain);
+        return flight_share(-dot(gained, flight) / max(2 * dot(flight, flight), 1e-300));
+    }
 
     UNDINE_HD void operator()(std::size_t cell) const {
         for (int axis = 0; axis < 3 && root[cell] != 0; ++axis) {
@@ -267,7 +279,8 @@ template <class Real> struct CorrectComponents {
                 static_cast<Real>(component.per_mass(component.gain[axis]) / per_speed);
             if (shift[0] != nullptr) {
                 shift[axis][cell] -=
-                    static_cast<Real>(component.per_mass(component.shift[axis]) - flight[axis]);
+                    static_cast<Real>(component.per_mass(component.shift[axis]) -
+                                      share_in_flight(number[root[cell]]) * flight[axis]);
             }
         }
     }
@@ -285,6 +298,7 @@ public:
               const Vec3<const Real*>& role, const Vec3<const Real*>& inverse_density,
               double cells_per_speed, bool is_periodic) {
         bricks_ = bricks;
+        has_kicks_ = false;
         keeps_spin_ = !is_periodic;
         inverse_density_ = inverse_density;
         cells_per_speed_ = cells_per_speed;
@@ -317,6 +331,19 @@ public:
         if (free_components_.regions() != nullptr) {
             add_up(backend, -cells_per_speed_, forced.in(), {});
             add_moments(backend, -cells_per_speed_, forced.in(), true);
+        }
+    }
+
+    /// Records what forces have added to each free component: `forced` less `kept` × `transferred`.
+    void measure_kicks(BackendOf<C>& backend, const FaceFields<C>& transferred, double kept,
+                       const FaceFields<C>& forced) {
+        has_kicks_ = free_components_.regions() != nullptr;
+        if (has_kicks_) {
+            kicks_.resize_zeroed(sums_.size());
+            std::swap(kicks_, sums_);
+            add_up(backend, cells_per_speed_, forced.in(), {});
+            add_up(backend, -kept * cells_per_speed_, transferred.in(), {});
+            std::swap(kicks_, sums_);
         }
     }
 
@@ -363,8 +390,8 @@ private:
                  const Vector& flight) {
         backend.map(stage, number_.size(),
                     CorrectComponents<Real>{free_components_.regions(), number_.data(),
-                                            sums_.data(), cells_per_speed_, velocity, shift,
-                                            flight});
+                                            sums_.data(), cells_per_speed_, velocity, shift, flight,
+                                            has_kicks_ ? kicks_.data() : nullptr});
     }
 
     FaceFields<C> weight_; ///< The particles' weight on each face.
@@ -376,6 +403,8 @@ private:
     SealedRegions<C> free_components_;
     Array<C, std::uint32_t> number_; ///< At each root cell, the index of its component.
     Array<C, ComponentSums> sums_;
+    Array<C, ComponentSums> kicks_;
+    bool has_kicks_ = false;
 };
 
 } // namespace undine::detail

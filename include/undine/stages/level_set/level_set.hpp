@@ -185,13 +185,12 @@ template <class C> struct LevelFromVolume {
     /// Corrects `level` for the mean and the variance of the heights in the kernel's open part, so
     /// that a horizontal surface stays horizontal.
     [[nodiscard]] UNDINE_HD double levelled(int index, double level) const {
-        constexpr double whole_variance = 1.0 / 6;
         Moments open;
         const auto add = [&](int cell, double share, double height) {
             const WallCell* wall = walls.find(cell);
             const double spread = wall != nullptr ? wall->spread : 1;
             open.add(share * capacity[cell], height + (wall != nullptr ? wall->rise : 0),
-                     whole_variance * spread * spread);
+                     kernel_variance * spread * spread);
         };
         add(index, 1, 0);
         const Int3 at = cube_coordinates(index % C::brick_cells, C::brick_size);
@@ -201,7 +200,7 @@ template <class C> struct LevelFromVolume {
                 add(other, borrowed_share(capacity[index]), up[side / 2] * (2 * (side % 2) - 1));
             }
         }
-        return level * sqrt(open.variance() / whole_variance) - open.mean();
+        return level * sqrt(open.variance() / kernel_variance) - open.mean();
     }
 };
 
