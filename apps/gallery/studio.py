@@ -15,6 +15,7 @@ from .stills import Still, Triple
 SIZE = (480, 360)
 SAMPLES = 24
 LENS = 70  # Millimetres, on a sensor of 36.
+CLEAR = (0.9, 0.9, 0.9)  # What a clear surface leaves of the light in its shadow.
 
 FINISHES: dict[str, dict[str, Any]] = {
     "coral": {"Base Color": (0.85, 0.2, 0.07, 1), "Roughness": 0.4},
@@ -37,33 +38,21 @@ def _output(material: Any) -> Any:
     return material.node_tree.nodes["Material Output"]
 
 
-def _let_light_through(material: Any) -> None:
-    """Caustics need thousands of samples, so a clear thing lets shadow rays pass in their place."""
-    nodes, link = material.node_tree.nodes, material.node_tree.links.new
-    mix, clear = nodes.new("ShaderNodeMixShader"), nodes.new("ShaderNodeBsdfTransparent")
-    clear.inputs["Color"].default_value = (0.9, 0.9, 0.9, 1)
-    link(nodes.new("ShaderNodeLightPath").outputs["Is Shadow Ray"], mix.inputs[0])
-    link(_shader(material).outputs[0], mix.inputs[1])
-    link(clear.outputs[0], mix.inputs[2])
-    link(mix.outputs[0], _output(material).inputs["Surface"])
-
-
 def _material(values: dict[str, Any]) -> Any:
     made = bpy.data.materials.new("Finish")
     for name, value in values.items():
         _shader(made).inputs[name].default_value = value
     if "Transmission Weight" in values:
-        _let_light_through(made)
+        looks.let_light_through(made, CLEAR)
     return made
 
 
 def _liquid_material(still: Still) -> Any:
     made = looks.material(still.liquid)
-    if looks.LOOKS[still.liquid].transmission:
-        _let_light_through(made)
     if still.tint:
         # The colour is then the depth's, and not the surface's.
         _shader(made).inputs["Base Color"].default_value = (1, 1, 1, 1)
+        made.node_tree.nodes["Transparent BSDF"].inputs["Color"].default_value = (*CLEAR, 1)
         nodes, link = made.node_tree.nodes, made.node_tree.links.new
         absorbs = nodes.new("ShaderNodeVolumeAbsorption")
         rates = [-10 * math.log(share) for share in still.tint]
@@ -245,11 +234,11 @@ def _add_camera(elevation: float) -> None:
     bpy.context.scene.camera = _add(camera, _facing_origin(place))
 
 
-def _expose(picture: Path, draft: bool, threads: int) -> None:
+def set_up_cycles(size: tuple[int, int], *, draft: bool, threads: int) -> None:
     scene = bpy.context.scene
     output, cycles = scene.render, scene.cycles
     output.engine = "CYCLES"
-    output.resolution_x, output.resolution_y = SIZE
+    output.resolution_x, output.resolution_y = size
     output.resolution_percentage = 50 if draft else 100
     if threads:
         output.threads_mode, output.threads = "FIXED", threads
@@ -260,6 +249,11 @@ def _expose(picture: Path, draft: bool, threads: int) -> None:
     cycles.glossy_bounces, cycles.diffuse_bounces = 8, 3
     cycles.caustics_reflective = cycles.caustics_refractive = False
     scene.view_settings.view_transform = "Khronos PBR Neutral"
+
+
+def _expose(picture: Path, draft: bool, threads: int) -> None:
+    set_up_cycles(SIZE, draft=draft, threads=threads)
+    output = bpy.context.scene.render
     output.image_settings.file_format, output.image_settings.quality = "JPEG", 94
     output.filepath = str(picture.absolute())
     bpy.ops.render.render(write_still=True)

@@ -1,5 +1,6 @@
 """Starter materials."""
 
+import math
 from typing import Any, NamedTuple
 
 import bpy
@@ -40,6 +41,7 @@ LOOKS = LIQUIDS | {
     "points": Look((0.1, 0.35, 0.9), 0.6),
 }
 CLEAR_IN_VIEWPORT = (0.25, 0.5, 0.85)
+PASSED = 0.93  # The share of diffuse light that a clear surface does not reflect.
 GLOWS_BETWEEN = (850, 1150)  # °C
 CRUST = (0.02, 0.018, 0.018)
 
@@ -76,6 +78,29 @@ def _glow_with_temperature(tree: Any, shader: Any, look: Look) -> None:
     tree.links.new(ramp.outputs["Color"], shader.inputs["Base Color"])
 
 
+def let_light_through(clear: Any, color: tuple[float, float, float]) -> Any:
+    """Lights what lies in or behind a clear material, in that colour. Returns the node that does.
+
+    Cycles would take that light for caustics, which are noisy, and which a sun or a small lamp does
+    not give at all. Diffuse rays pass as shadow rays do, or the light would count twice.
+    """
+    tree = clear.node_tree
+    output = next(node for node in tree.nodes if node.type == "OUTPUT_MATERIAL")
+    shader = output.inputs["Surface"].links[0].from_socket
+    kinds = ("LightPath", "Math", "BsdfTransparent", "MixShader")
+    ray, either, passes, mix = (tree.nodes.new(f"ShaderNode{kind}") for kind in kinds)
+    x, y = output.location
+    ray.location, either.location = (x - 200, y + 400), (x, y + 200)
+    passes.location, mix.location, output.location = (x, y - 150), (x + 200, y), (x + 400, y)
+    either.operation, passes.inputs["Color"].default_value = "MAXIMUM", (*color, 1)
+    tree.links.new(ray.outputs["Is Shadow Ray"], either.inputs[0])
+    tree.links.new(ray.outputs["Is Diffuse Ray"], either.inputs[1])
+    for source, socket in zip((either.outputs[0], shader, passes.outputs[0]), mix.inputs, strict=True):
+        tree.links.new(source, socket)
+    tree.links.new(mix.outputs[0], output.inputs["Surface"])
+    return passes
+
+
 def material(name: str, *, colored: bool = False) -> Any:
     """The one that was made before, with the artist's changes, if it is still there.
 
@@ -105,10 +130,14 @@ def material(name: str, *, colored: bool = False) -> Any:
             socket.default_value = values[socket.identifier]
     if look.glow:
         _glow_with_temperature(made.node_tree, shader, look)
+    tinted = [s for s in shader.inputs if s.identifier in ("Base Color", "Emission", "Emission Color")]
+    if look.transmission == 1:
+        # Light crosses two surfaces, and each takes the square root of the colour.
+        red, green, blue = (PASSED * math.sqrt(part) for part in look.color)
+        tinted.append(let_light_through(made, (red, green, blue)).inputs["Color"])
     if colored:
         attribute = made.node_tree.nodes.new("ShaderNodeAttribute")
         attribute.attribute_name, attribute.location = "Col", (shader.location.x - 250, 200)
-        for socket in shader.inputs:
-            if socket.identifier in ("Base Color", "Emission", "Emission Color"):
-                made.node_tree.links.new(attribute.outputs["Color"], socket)
+        for socket in tinted:
+            made.node_tree.links.new(attribute.outputs["Color"], socket)
     return made

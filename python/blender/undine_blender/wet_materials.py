@@ -41,6 +41,9 @@ def _give_material(target: Any) -> None:
 
 
 def _is_clear(shader: Any) -> bool:
+    if shader.type == "MIX_SHADER":
+        mixed = [link.from_node for socket in shader.inputs[1:] for link in socket.links]
+        return all(node.type == "BSDF_TRANSPARENT" or _is_clear(node) for node in mixed)
     inputs = (socket for socket in shader.inputs if socket.identifier in CLEAR_INPUTS)
     return shader.type in CLEAR_SHADERS or any(socket.default_value > 0.5 for socket in inputs)
 

@@ -1,0 +1,59 @@
+"""Bakes a recipe through the add-on, and renders its contact sheet."""
+
+from pathlib import Path
+
+import bpy
+import numpy as np
+from undine_blender import playback
+
+from . import recipes, sets
+from .sheets import COLUMNS, SHEETS
+from .studio import set_up_cycles
+
+GUTTER = 4  # Pixels between frames.
+QUALITY = 85
+
+
+def bake(name: str, folder: Path, *, reuse: bool, threads: int) -> None:
+    """Leaves the baked scene open, and saved in `folder` for anyone to look at."""
+    file = folder.absolute() / "shot.blend"
+    if reuse and file.exists():
+        bpy.ops.wm.open_mainfile(filepath=str(file))
+        return
+    scene = recipes.set_up(name)
+    scene.undine.threads, scene.undine.cache_folder = threads, "//cache"
+    folder.mkdir(parents=True, exist_ok=True)
+    file.unlink(missing_ok=True)
+    scene.undine.cache_folder = str(folder.absolute() / "cache")
+    bpy.ops.undine.run()
+    bpy.ops.undine.wait()
+    bpy.ops.wm.save_as_mainfile(filepath=str(file))
+
+
+def _rendered(frame: int, file: Path) -> "np.ndarray":
+    """Its rows go upward."""
+    scene = bpy.context.scene
+    scene.frame_set(frame)
+    scene.render.filepath = str(file.absolute())
+    bpy.ops.render.render(write_still=True)
+    image = bpy.data.images.load(scene.render.filepath)
+    return np.array(image.pixels[:], np.float32).reshape(image.size[1], image.size[0], 4)
+
+
+def render(name: str, folder: Path, picture: Path, *, draft: bool, threads: int) -> None:
+    sheet, scene = SHEETS[name], bpy.context.scene
+    playback.refresh(scene, create=True)
+    getattr(sets, name)()
+    playback.refresh(scene)  # The new materials get their wet look.
+    set_up_cycles(sheet.size, draft=draft, threads=threads)
+    scene.cycles.diffuse_bounces = 6  # Foam is grey with fewer.
+    scene.cycles.sample_clamp_indirect = 6
+    scene.render.use_persistent_data = True
+    frames = [_rendered(frame, folder / f"frame_{frame:04}.png") for frame in sheet.frames]
+    framed = [np.pad(f, ((0, GUTTER), (0, GUTTER), (0, 0)), constant_values=1) for f in frames]
+    rows = [np.hstack(framed[start : start + COLUMNS]) for start in range(0, len(framed), COLUMNS)]
+    pixels = np.vstack(rows[::-1])[:-GUTTER, :-GUTTER]
+    image = bpy.data.images.new(name, pixels.shape[1], pixels.shape[0])
+    image.pixels.foreach_set(pixels.ravel())
+    image.file_format = "JPEG"
+    image.save(filepath=str(picture.absolute()), quality=QUALITY)
