@@ -1,19 +1,22 @@
-"""Bakes, meshes and renders the stills. It needs a Python that has Blender's `bpy`."""
+"""Bakes, meshes and renders the pictures. It needs a Python that has Blender's `bpy`."""
 
 import argparse
 import subprocess
 import sys
 import time
 from pathlib import Path
-from types import ModuleType
 
+from . import addon
+from .sheets import SHEETS
 from .stills import PICTURES, ROOT, STILLS, Still
+
+NAMES = [*STILLS, *SHEETS]
 
 
 def options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev gallery", description=__doc__)
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help=f"of {', '.join(STILLS)}; all by default")
+    add("names", nargs="*", metavar="NAME", help=f"of {', '.join(NAMES)}; all by default")
     add("--undine", type=Path, default=ROOT / "build/bin/undine", help="the command that bakes")
     add("--caches", type=Path, default=ROOT / "build/gallery", help="the folder for the bakes")
     add("--out", type=Path, default=PICTURES, help="the folder for the pictures")
@@ -22,8 +25,8 @@ def options() -> argparse.Namespace:
     add("--threads", type=int, default=0, help="one to a core by default")
     parsed = parser.parse_args()
     for name in parsed.names:
-        if name not in STILLS:
-            parser.error(f"unknown still '{name}'; expected one of: {', '.join(STILLS)}")
+        if name not in NAMES:
+            parser.error(f"unknown picture '{name}'; expected one of: {', '.join(NAMES)}")
     if not parsed.undine.is_file():
         parser.error(f"{parsed.undine} is not there; make it with ./dev build")
     return parsed
@@ -53,17 +56,20 @@ def bake(still: Still, cache: Path, given: argparse.Namespace) -> None:
 
 def main() -> None:
     given = options()
-    # The add-on's modules, without its __init__.py, which needs a schema that only the zip has.
-    addon = sys.modules["undine_blender"] = ModuleType("undine_blender")
-    addon.__path__ = [str(ROOT / "python" / "blender" / "undine_blender")]
-    from .studio import render
+    addon.enable(given.undine, given.caches)
+    from . import shoot, studio  # They import the add-on.
 
-    for name in given.names or STILLS:
+    for name in given.names or NAMES:
         cache, picture = given.caches / name, given.out / f"{name}.jpg"
         start = time.monotonic()
-        bake(STILLS[name], cache, given)
-        baked = time.monotonic()
-        render(STILLS[name], cache, picture, draft=given.draft, threads=given.threads)
+        if name in SHEETS:
+            shoot.bake(name, cache, reuse=given.reuse, threads=given.threads)
+            baked = time.monotonic()
+            shoot.render(name, cache, picture, draft=given.draft, threads=given.threads)
+        else:
+            bake(STILLS[name], cache, given)
+            baked = time.monotonic()
+            studio.render(STILLS[name], cache, picture, draft=given.draft, threads=given.threads)
         print(
             f"{picture}: {picture.stat().st_size / 1000:.0f} kB, baked in {baked - start:.0f} s "
             f"and rendered in {time.monotonic() - baked:.0f} s",

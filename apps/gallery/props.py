@@ -83,14 +83,14 @@ def biscuit(mesh: Any, at: Triple, turn: float = 0) -> None:
 
 
 def chocolate() -> None:
-    _primitive("Domain", _cube, (0, 0, 0.04), (0.08, 0.08, 0.08))
+    _primitive("Domain", _cube, (0, 0, 0.033), (0.072, 0.072, 0.066))
     mesh = bmesh.new()
     for layer, (x, y) in enumerate(((0, 0), (0.002, -0.001), (-0.0005, -0.001))):
         biscuit(mesh, (x, y, 0.0068 * layer - 0.0002), turn=2 * layer)
     _modify(_object("Biscuits", mesh), "BEVEL", width=0.0015, segments=2)
-    spout = _primitive("Spout", _cylinder, (0, 0, 0.074), (0.0065, 0.0065, 0.005))
-    for frame in range(1, 50, 2):
-        radius, angle = 0.016 * min(frame / 14, 1), 2 * math.pi * frame / 24
+    spout = _primitive("Spout", _cylinder, (0, 0, 0.062), (0.006, 0.006, 0.005))
+    for frame in range(1, 48, 2):
+        radius, angle = 0.013 * min(frame / 12, 1), 2 * math.pi * (frame - 1) / 30
         spout.location.xy = radius * math.cos(angle), radius * math.sin(angle)
         spout.keyframe_insert("location", frame=frame)
 
@@ -109,7 +109,7 @@ def _ground_height(x: float, y: float) -> float:
     angle = math.atan2(y, x)
     shore = 1 + 0.07 * math.sin(3 * angle + 1) + 0.05 * math.sin(5 * angle)
     out = math.hypot(x / 0.47, y / 0.28) / shore
-    return -0.032 * _eased((1 - out) / 0.35) - 0.015 * _eased((2 - out) / 1.5)
+    return -0.032 * _eased((1 - out) / 0.35) - 0.028 * _eased((2.1 - out) / 1.7)
 
 
 def _boot(name: str) -> Any:
@@ -148,14 +148,14 @@ def _key_steps(boot: Any, y: float, first_heel: float, first_landing: int) -> No
 
 
 def walk() -> None:
-    _primitive("Domain", _cube, (0, 0, 0.18), (1.3, 1, 0.48))
+    _primitive("Domain", _cube, (0, 0, 0.165), (1.3, 1, 0.48))
     mesh = bmesh.new()
     matrix = _placed((0, 0, 0), (2.2, 1.4, 1))
     bmesh.ops.create_grid(mesh, x_segments=100, y_segments=70, size=0.5, matrix=matrix)
     for vertex in mesh.verts:
         vertex.co.z = _ground_height(*vertex.co.xy)
     _modify(_object("Ground", mesh), "SOLIDIFY", thickness=0.08)
-    _primitive("Puddle", _cube, (0, 0, -0.036), (1.1, 0.7, 0.04))
+    _primitive("Puddle", _cube, (0, 0, -0.0475), (1.1, 0.7, 0.04))
     # A boot that eased into its keyframes would land too softly to splash.
     editing = bpy.context.preferences.edit
     usual, editing.keyframe_new_interpolation_type = (

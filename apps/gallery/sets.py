@@ -91,7 +91,9 @@ def _surroundings(name: str, strength: float, degrees: float) -> None:
     nodes, background = Builder(world.node_tree), world.node_tree.nodes["Background"]
     folder = Path(bpy.utils.system_resource("DATAFILES"), "studiolights", "world")
     turn = (0, 0, math.radians(degrees))
-    ways = nodes.add("ShaderNodeMapping", {0: nodes.add("ShaderNodeTexCoord", {}), "Rotation": turn})
+    ways = nodes.add(
+        "ShaderNodeMapping", {0: nodes.add("ShaderNodeTexCoord", {}), "Rotation": turn}
+    )
     image = bpy.data.images.load(str(folder / f"{name}.exr"))
     color = nodes.add("ShaderNodeTexEnvironment", {0: ways}, image=image)
     nodes.tree.links.new(color, background.inputs["Color"])
@@ -106,7 +108,9 @@ def _camera(target: Triple, width: float, azimuth: float, elevation: float, stop
     camera.lens, camera.clip_start = 70, 0.01
     distance = width * camera.lens / camera.sensor_width
     turn, rise = math.radians(azimuth), math.radians(elevation)
-    way = Vector((math.sin(turn) * math.cos(rise), -math.cos(turn) * math.cos(rise), math.sin(rise)))
+    way = Vector(
+        (math.sin(turn) * math.cos(rise), -math.cos(turn) * math.cos(rise), math.sin(rise))
+    )
     made.matrix_world = _facing(Vector(target) + distance * way, target)
     camera.dof.use_dof, camera.dof.focus_distance, camera.dof.aperture_fstop = True, distance, stop
     return made
@@ -125,6 +129,21 @@ def _sweep(material: Any) -> None:
     _finish(made, material)
 
 
+def _light_box(middle: Triple, radius: float, stops: dict[float, Triple]) -> Any:
+    """It glows about a point, as a backlit sheet of acrylic does. That shines through a drink."""
+    made = _material((0.04, 0.01, 0.005), 0.1, Emission_Strength=1)
+    made.cycles.emission_sampling = "NONE"
+    nodes = Builder(made.node_tree)
+    away = nodes.add("ShaderNodeVectorMath", {0: _place(nodes), 1: middle}, operation="DISTANCE")
+    glow = _ramp(nodes, nodes.math("DIVIDE", away, radius), stops)
+    height = nodes.add("ShaderNodeSeparateXYZ", {0: _place(nodes)}).node.outputs["Z"]
+    shine = _ramp(nodes, height, {0: (0.5, 0.5, 0.5), 0.002: (0, 0, 0)})  # The wall is matt.
+    nodes.tree.links.new(shine, _shader(made).inputs["Specular IOR Level"])
+    glow.node.color_ramp.interpolation = "EASE"
+    nodes.tree.links.new(glow, _shader(made).inputs["Emission Color"])
+    return made
+
+
 def drink() -> None:
     objects = bpy.data.objects
     _finish(objects["Glass"], _material((1, 1, 1), 0, Transmission_Weight=1))
@@ -136,16 +155,16 @@ def drink() -> None:
     water = objects["Undine Liquid"].active_material
     _shader(water).inputs["Base Color"].default_value = (1, 1, 1, 1)
     nodes = Builder(water.node_tree)
-    tea = nodes.add("ShaderNodeVolumeAbsorption", {"Color": (0.97, 0.68, 0.1, 1), "Density": 90})
+    tea = nodes.add("ShaderNodeVolumeAbsorption", {"Color": (0.97, 0.74, 0.1, 1), "Density": 80})
     nodes.tree.links.new(tea, nodes.tree.nodes["Material Output"].inputs["Volume"])
     water.node_tree.nodes["Transparent BSDF"].inputs["Color"].default_value = (1, 1, 1, 1)
-    _sweep(_material((0.72, 0.8, 0.78), 0.25))
+    _sweep(_light_box((0, 0.19, 0.015), 0.2, {0.1: (1.3, 1.2, 0.95), 1: (0.3, 0.035, 0.012)}))
     middle = (0, 0, 0.05)
-    _softbox((-0.3, -0.08, 0.16), middle, (0.12, 0.4), 8)
-    _softbox((0.3, 0.05, 0.14), middle, (0.06, 0.4), 6)
-    _softbox((0, 0.1, 0.42), (0, 0.2, 0), (0.3, 0.15), 9)
-    _surroundings("studio", 0.15, 0)
-    _camera((0, 0, 0.06), 0.145, 0, 14, 16)
+    _softbox((-0.3, -0.08, 0.16), middle, (0.07, 0.4), 10)
+    _softbox((0.3, -0.02, 0.14), middle, (0.04, 0.4), 9)
+    _softbox((0, -0.12, 0.4), middle, (0.25, 0.2), 6)
+    _surroundings("studio", 0.1, 0)
+    _camera((0, 0, 0.057), 0.138, 0, 12, 16)
 
 
 def chocolate() -> None:
@@ -168,7 +187,7 @@ def chocolate() -> None:
 
 
 def _bricks(size: tuple[float, float], colors: tuple[Triple, Triple], joint: Triple) -> Any:
-    made = _material((0, 0, 0), 0.85)
+    made = _material((0, 0, 0), 0.9, Specular_IOR_Level=0.1)
     nodes = Builder(made.node_tree)
     inputs: dict[str | int, Any] = {"Vector": _place(nodes), "Scale": 1, "Mortar Size": 0.004}
     inputs |= {"Brick Width": size[0], "Row Height": size[1], "Mortar": (*joint, 1)}
@@ -186,7 +205,7 @@ def walk() -> None:
     rubber, denim = _material((0, 0, 0), 0.25), _material((0, 0, 0), 0.9)
     nodes = Builder(rubber.node_tree)
     height = nodes.add("ShaderNodeSeparateXYZ", {0: _place(nodes)}).node.outputs["Z"]
-    color = _ramp(nodes, height, {0.021: (0.015, 0.015, 0.02), 0.023: (0.9, 0.52, 0.01)})
+    color = _ramp(nodes, height, {0.021: (0.015, 0.015, 0.02), 0.023: (0.75, 0.42, 0.005)})
     nodes.tree.links.new(color, _shader(rubber).inputs["Base Color"])
     _mottle(denim, 0.02, {0.3: (0.015, 0.035, 0.09), 0.7: (0.03, 0.07, 0.16)})
     _roughen(denim, 0.04, 0.015)
@@ -195,10 +214,22 @@ def walk() -> None:
         boot.modifiers["Remesh"].use_smooth_shade = True
         leg = _add(add.primitive_cylinder_add, denim, (0.056, 0, 0.6), (0.108, 0.09, 0.6))
         leg.parent = boot
-    paving = _bricks((0.2, 0.1), ((0.42, 0.36, 0.3), (0.3, 0.27, 0.25)), (0.1, 0.09, 0.08))
+    paving = _bricks((0.2, 0.1), ((0.11, 0.1, 0.095), (0.06, 0.06, 0.065)), (0.02, 0.02, 0.018))
     _finish(objects["Ground"], paving)
-    for x, y, size in ((3.1, 0, (4, 1.4)), (-3.1, 0, (4, 1.4)), (0, -1.7, (12, 2)), (0, 4.7, (12, 8))):
+    for x, y, size in (
+        (3.1, 0, (4, 1.4)),
+        (-3.1, 0, (4, 1.4)),
+        (0, -1.7, (12, 2)),
+        (0, 4.7, (12, 8)),
+    ):
         beyond = _add(add.primitive_plane_add, paving, (0, 0, 0), (*size, 1))
         beyond.data.transform(Matrix.Translation((x, y, 0)))
-    _surroundings("city", 1, 0)
-    _camera((0, 0, 0.085), 0.9, 28, 17, 5.6)
+    _surroundings("forest", 1.3, 0)
+    bpy.ops.object.light_add(type="SUN")
+    sun = bpy.context.object
+    sun.matrix_world = _facing((0.3, 1, 0.75), (0, 0, 0))
+    sun.data.energy, sun.data.angle, sun.data.color = 4, math.radians(12), (1, 0.9, 0.75)
+    camera = _camera((-0.2, 0, 0.1), 1.05, 24, 16, 4)
+    for frame, pan in ((8, 0), (48, 0.33)):
+        camera.location.x += pan
+        camera.keyframe_insert("location", frame=frame)

@@ -20,10 +20,12 @@ def bake(name: str, folder: Path, *, reuse: bool, threads: int) -> None:
     if reuse and file.exists():
         bpy.ops.wm.open_mainfile(filepath=str(file))
         return
-    scene = recipes.set_up(name)
-    scene.undine.threads, scene.undine.cache_folder = threads, "//cache"
+    for step in recipes.begin(name):
+        recipes.take(step)
+    scene = bpy.context.scene
+    scene.undine.threads = threads
     folder.mkdir(parents=True, exist_ok=True)
-    file.unlink(missing_ok=True)
+    file.unlink(missing_ok=True)  # It is there only once the bake is whole.
     scene.undine.cache_folder = str(folder.absolute() / "cache")
     bpy.ops.undine.run()
     bpy.ops.undine.wait()

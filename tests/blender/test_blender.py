@@ -116,6 +116,7 @@ def test_the_zip_is_repeatable_and_holds_the_runtime(runtime, archive, tmp_path)
         pytest.param("fields_take_their_shapes", marks=slow),
         pytest.param("the_preview_guides_the_final", marks=slow),
         pytest.param("slow_motion_keeps_colliders_in_step", marks=slow),
+        pytest.param("slow_motion_slows_the_artists_strips", marks=slow),
         pytest.param("a_finished_cache_is_retimed", marks=slow),
         pytest.param("the_domain_is_fixed_and_upright", marks=slow),
         pytest.param("another_machine_bakes_the_job", marks=slow),
@@ -159,6 +160,12 @@ def test_the_zip_is_repeatable_and_holds_the_runtime(runtime, archive, tmp_path)
         pytest.param("collider_cells_are_the_solvers", marks=slow),
         pytest.param("one_word_means_one_thing", marks=slow),
         pytest.param("an_old_shot_keeps_its_look", marks=slow),
+        pytest.param("a_sun_lights_what_lies_under_water", marks=slow),
+        pytest.param("renders_show_the_temperature", marks=slow),
+        pytest.param("an_unticked_temperature_is_the_liquids", marks=slow),
+        pytest.param("the_drink_is_poured_over_ice", marks=slow),
+        pytest.param("the_chocolate_coats_and_sets", marks=slow),
+        pytest.param("the_walk_splashes_and_wets_the_ground", marks=slow),
     ],
 )
 def test_in_blender(blender, step, tmp_path):

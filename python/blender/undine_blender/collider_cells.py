@@ -24,7 +24,7 @@ from mathutils.bvhtree import BVHTree
 from . import driver, ply, schema, state
 from .domain import cell_size, domain_bounds, extremes
 from .errors import UndineError
-from .export import Export
+from .object_tables import ObjectTables
 from .shapes import digest, world_triangles
 from .values import metres_per_unit
 
@@ -195,7 +195,7 @@ class Finder:
         self._asked = asked
         folder = Path(bpy.app.tempdir, "undine_collider")
         shutil.rmtree(folder, ignore_errors=True)
-        collider = Export(context, folder).solid_shape(source)
+        collider = ObjectTables(context, folder).solid_shape(source)
         points, triangles = world_triangles(source, depsgraph)
         points = [point * unit for point in points]
         block = _block_round(points, max(settings.margin, 0), bounds, cell)

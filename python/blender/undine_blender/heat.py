@@ -3,6 +3,8 @@
 from typing import Any
 
 Table = dict[str, Any]
+# The attribute for materials. Cycles keeps "temperature" for volumes, and reads a mesh's as 0.
+CELSIUS = "celsius"
 
 
 def is_in(scene: Table) -> bool:

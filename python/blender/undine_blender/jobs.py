@@ -13,8 +13,9 @@ import bpy
 from . import cache, driver, playback, state, wet_maps
 from .baked_names import BakedScene
 from .errors import UndineError
-from .export import Export, WhitewaterExport
+from .export import Export
 from .schema import SCENE_FILE
+from .whitewater_export import WhitewaterExport
 
 
 def _in_scene_frames(error: str, first_frame: int) -> str:

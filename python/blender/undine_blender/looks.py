@@ -1,10 +1,12 @@
 """Starter materials."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
 import bpy
 
+from .heat import CELSIUS
 from .labels import title
 
 
@@ -30,7 +32,7 @@ LIQUIDS = {
     "milk": Look((0.93, 0.92, 0.87), 0.15, ior=1.35),
     "paint": Look((0.02, 0.15, 0.7), 0.12, ior=1.5),
     "syrup": Look((0.8, 0.3, 0.03), 0.02, 1, 1.47),
-    "coating_chocolate": Look((0.09, 0.033, 0.013), 0.18),
+    "coating_chocolate": Look((0.075, 0.026, 0.011), 0.14),
     "wax": Look((0.9, 0.83, 0.62), 0.3),
 }
 LOOKS = LIQUIDS | {
@@ -43,6 +45,9 @@ LOOKS = LIQUIDS | {
 CLEAR_IN_VIEWPORT = (0.25, 0.5, 0.85)
 PASSED = 0.93  # The share of diffuse light that a clear surface does not reflect.
 GLOWS_BETWEEN = (850, 1150)  # °C
+# The presets' solidus and liquidus, in °C.
+SETS_BETWEEN = {"chocolate": (24, 31), "coating_chocolate": (24, 31), "wax": (50, 58)}
+SET_ROUGHNESS = 0.42
 CRUST = (0.02, 0.018, 0.018)
 
 
@@ -50,25 +55,38 @@ def label_of(name: str, *, colored: bool = False) -> str:
     return f"Undine {title(name if name in LOOKS else 'water')}" + " Colored" * colored
 
 
-def _glow_with_temperature(tree: Any, shader: Any, look: Look) -> None:
-    """The glow fades to a dark crust as the surface cools. With no temperature it is whole."""
+def _add(shader: Any, kind: str, column: int, *inputs: Any, **settings: Any) -> Any:
+    """A node that many columns to the left of the shader. Inputs are sockets or numbers."""
+    tree = shader.id_data
+    node = tree.nodes.new(f"ShaderNode{kind}")
+    node.location = (shader.location.x - 200 * column, -200 * (len(tree.nodes) % 2))
+    for name, value in settings.items():
+        setattr(node, name, value)
+    for socket, value in zip(node.inputs, inputs, strict=False):
+        if isinstance(value, int | float):
+            socket.default_value = value
+        else:
+            tree.links.new(value, socket)
+    return node
 
-    def add(kind: str, column: int, *inputs: Any, **settings: Any) -> Any:
-        node = tree.nodes.new(f"ShaderNode{kind}")
-        node.location = (shader.location.x - 200 * column, -200 * (len(tree.nodes) % 2))
-        for name, value in settings.items():
-            setattr(node, name, value)
-        for socket, value in zip(node.inputs, inputs, strict=False):
-            if isinstance(value, int | float):
-                socket.default_value = value
-            else:
-                tree.links.new(value, socket)
-        return node
 
-    degrees = add("Attribute", 6, attribute_name="temperature").outputs["Fac"]
-    warmth = add("MapRange", 5, degrees, *GLOWS_BETWEEN).outputs[0]
+def _heat(shader: Any, between: tuple[float, float]) -> Any:
+    """It rises from 0 to 1 between two temperatures, and is 1 on a surface that has none."""
+    add = functools.partial(_add, shader)
+    degrees = add("Attribute", 6, attribute_name=CELSIUS).outputs["Fac"]
+    warmth = add("MapRange", 5, degrees, *between).outputs[0]
     is_missing = add("Math", 5, degrees, 0, 1e-6, operation="COMPARE").outputs[0]
-    heat = add("Math", 4, warmth, is_missing, operation="MAXIMUM").outputs[0]
+    return add("Math", 4, warmth, is_missing, operation="MAXIMUM").outputs[0]
+
+
+def _dull_as_it_sets(shader: Any, look: Look, between: tuple[float, float]) -> None:
+    gloss = _add(shader, "MapRange", 2, _heat(shader, between), 0, 1, SET_ROUGHNESS, look.roughness)
+    shader.id_data.links.new(gloss.outputs[0], shader.inputs["Roughness"])
+
+
+def _glow_with_temperature(shader: Any, look: Look) -> None:
+    """The glow fades to a dark crust as the surface cools."""
+    tree, add, heat = shader.id_data, functools.partial(_add, shader), _heat(shader, GLOWS_BETWEEN)
     glow = add("Math", 3, heat, 4, operation="POWER").outputs[0]
     strength = add("Math", 2, glow, look.glow, operation="MULTIPLY").outputs[0]
     ramp = add("ValToRGB", 2, glow)
@@ -95,7 +113,9 @@ def let_light_through(clear: Any, color: tuple[float, float, float]) -> Any:
     either.operation, passes.inputs["Color"].default_value = "MAXIMUM", (*color, 1)
     tree.links.new(ray.outputs["Is Shadow Ray"], either.inputs[0])
     tree.links.new(ray.outputs["Is Diffuse Ray"], either.inputs[1])
-    for source, socket in zip((either.outputs[0], shader, passes.outputs[0]), mix.inputs, strict=True):
+    for source, socket in zip(
+        (either.outputs[0], shader, passes.outputs[0]), mix.inputs, strict=True
+    ):
         tree.links.new(source, socket)
     tree.links.new(mix.outputs[0], output.inputs["Surface"])
     return passes
@@ -129,8 +149,12 @@ def material(name: str, *, colored: bool = False) -> Any:
         if socket.identifier in values:
             socket.default_value = values[socket.identifier]
     if look.glow:
-        _glow_with_temperature(made.node_tree, shader, look)
-    tinted = [s for s in shader.inputs if s.identifier in ("Base Color", "Emission", "Emission Color")]
+        _glow_with_temperature(shader, look)
+    if name in SETS_BETWEEN:
+        _dull_as_it_sets(shader, look, SETS_BETWEEN[name])
+    tinted = [
+        s for s in shader.inputs if s.identifier in ("Base Color", "Emission", "Emission Color")
+    ]
     if look.transmission == 1:
         # Light crosses two surfaces, and each takes the square root of the colour.
         red, green, blue = (PASSED * math.sqrt(part) for part in look.color)

@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 
 from .actions import clear_keys, curves_of, set_lines
+from .heat import CELSIUS
 
 FOLDER_GROUP = ".Undine Folder"
 # Slow motion often falls halfway between two baked frames, where rounding must not decide.
@@ -32,6 +33,7 @@ class Recipe:
     retimed: tuple[float, ...]  # If the cache is retimed, the baked frame at each that plays.
     fps: float  # Of a retimed cache.
     has_rest: bool = False  # Its files may have rest positions.
+    has_heat: bool = False  # Its files may have temperatures.
     rates: tuple[str, ...] = ()  # The attributes that are per second, and so follow a retiming.
 
 
@@ -191,6 +193,9 @@ def build(tree: Any, recipe: Recipe, material: Any) -> None:
         )
         stored: dict[str | int, Any] = {0: geometry, "Name": "rest", "Value": rest}
         geometry = nodes.add("GeometryNodeStoreNamedAttribute", stored, data_type="FLOAT_VECTOR")
+    if recipe.has_heat:
+        stored = {0: geometry, "Name": CELSIUS, "Value": nodes.attribute("temperature")}
+        geometry = nodes.add("GeometryNodeStoreNamedAttribute", stored)
     if recipe.radius is None:
         geometry = nodes.add("GeometryNodeSetShadeSmooth", {0: geometry})
     else:

@@ -1,5 +1,6 @@
 """The buttons that edit the scene: roles, the reference scale, further liquids and materials."""
 
+import itertools
 from typing import Any
 
 import bpy
@@ -9,6 +10,7 @@ from .domain import domain_bounds
 from .errors import UndineError
 from .operators import Operator
 from .roles import ROLES
+from .schema import SIDE_ENDS
 
 SEEN_THROUGH = ("domain", "emitter", "outflow", "mask")
 
@@ -59,6 +61,22 @@ class Tag(Edit):
             give_role(target, self.role)
         if self.role == "domain":
             self.begin_shot(context.scene)
+
+
+class SetSides(Edit):
+    """Give the domain's six sides one kind. A wall holds liquid, and an open side removes it"""
+
+    bl_idname = "undine.set_sides"
+    bl_label = "Set All Sides"
+    __annotations__ = {
+        "kind": bpy.props.EnumProperty(
+            name="Kind", items=[(name, labels.title(name), "") for name in ("wall", "open")]
+        )
+    }
+
+    def act(self, context: Any) -> None:
+        for axis, end in itertools.product("xyz", SIDE_ENDS):
+            context.scene.undine.domain.sides.path_resolve(f"{axis}.{end}").kind = self.kind
 
 
 class CaptureScale(Edit):
@@ -122,4 +140,4 @@ class StarterMaterial(Edit):
         playback.refresh(context.scene)
 
 
-CLASSES = (Tag, CaptureScale, AddLiquid, RemoveLiquid, StarterMaterial)
+CLASSES = (Tag, SetSides, CaptureScale, AddLiquid, RemoveLiquid, StarterMaterial)

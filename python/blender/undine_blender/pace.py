@@ -6,6 +6,7 @@ between, as the solver's `time.speed` is.
 
 import bisect
 import itertools
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +33,10 @@ class Pace:
 
     def animation_frame(self, frame: float) -> float:
         return _read(self.reached, frame)
+
+    def frames_reached(self, frames: int) -> int:
+        """The frames of animation that so many frames of playback use."""
+        return math.ceil(self.animation_frame(frames) - 1e-6)
 
     def frame_showing(self, animation_frame: float) -> float:
         """The first, if the animation stands still there."""

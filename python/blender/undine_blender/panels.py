@@ -26,10 +26,11 @@ from .widgets import figure, keys, leaf, own, some
 
 TABLE = schema.SCENE.members
 CELL_SIZE = ("voxels_per_meter", "resolution", "preview_resolution")
+COLOR_MIXING = ("color_model", "color_mixing")
 WEIGHT = ("density", "mass")
 # The keys that each panel shows before its More.
 MAIN = {
-    "domain": ("sides",),
+    "domain": (),
     "emitter": ("mode", "velocity", "velocity_axes", "normal_speed", "enabled", "stop", "color"),
     "collider": ("friction", "invert"),
     "outflow": ("enabled", "start", "stop"),
@@ -130,6 +131,10 @@ def _main_keys(role: str, settings: Any, group: Any) -> tuple[str, ...]:
     return MAIN[role] + liquid + (("gives", "rate") if group.gives == "air" else ())
 
 
+def _has_several_colors(scene: Any) -> bool:
+    return len({tuple(source.undine.emitter.color) for source in tagged(scene, "emitter")}) > 1
+
+
 class Objects(Panel):
     # Not the name of release 0.1, whose files would put the panel back in the first place.
     bl_idname = "UNDINE_PT_roles"
@@ -154,7 +159,7 @@ class Objects(Panel):
         row.label(text=active.name, icon="OBJECT_DATA")
         row.operator("undine.tag", text="", icon="X", emboss=False).role = "none"
         if current == "domain":
-            some(layout, settings.domain, TABLE["domain"], MAIN["domain"])
+            widgets.sides(layout, settings.domain.sides)
         elif current == "collider":
             _collider(layout, context, active.undine.collider)
         else:
@@ -162,6 +167,8 @@ class Objects(Panel):
             some(
                 layout, group, schema.OBJECT.members[current], _main_keys(current, settings, group)
             )
+            if current == "emitter" and _has_several_colors(context.scene):
+                some(layout, settings.particles, TABLE["particles"], COLOR_MIXING)
             if current == "field" and group.kind not in (*SHAPED_FIELDS, "curve"):
                 own(layout, group, "only_inside")
             if current == "field":
@@ -181,7 +188,7 @@ class MoreOfObject(Closed):
     def fill(self, layout: Any, context: Any, settings: Any) -> None:
         role = _active_role(context)
         if role == "domain":
-            keys(layout, settings.domain, TABLE["domain"], skip=(*CELL_SIZE, *MAIN["domain"]))
+            keys(layout, settings.domain, TABLE["domain"], skip=CELL_SIZE)
         else:
             group = getattr(context.active_object.undine, role)
             skip = _main_keys(role, settings, group) + (WEIGHT if role == "collider" else ())
@@ -314,7 +321,9 @@ class Heat(Closed):
         if role in ("domain", "emitter", "collider"):
             owner = settings if role == "domain" else context.active_object.undine
             layout.label(text=context.active_object.name, icon="OBJECT_DATA")
-            some(layout, getattr(owner, role), schema.ROOT.members[role], ["temperature"])
+            group, table = getattr(owner, role), schema.ROOT.members[role]
+            passes_heat = role == "collider" and group.use_temperature
+            some(layout, group, table, ["temperature", *["heat_transfer"] * passes_heat])
 
 
 class Surface(Closed):

@@ -11,6 +11,7 @@ from . import (
     cache,
     cache_path,
     frame_meshes,
+    heat,
     looks,
     nodes,
     schema,
@@ -143,6 +144,7 @@ def _recipe(scene: Any, found: cache.Cache, part: str, saving: bool, material: A
         retimed=retiming.table() if retiming else (),
         fps=found.baked_scene()["time"]["fps"] if retiming else 0,
         has_rest=series == "surface" and found.has_rest_positions(),
+        has_heat=series == "surface" and heat.is_carried(found.baked_scene()),
         rates=tuple(name for name in schema.SURFACE_ONLY if name in attributes),
     )
 

@@ -1,14 +1,15 @@
 """Has the scene's own animation follow *Speed*, so that it stays in step with the liquid.
 
 Each action is moved to an NLA strip whose time is keyed, which any Blender can render. The action
-itself is not changed, and is put back once the speed is 1 again.
+itself is not changed, and is put back once the speed is 1 again. `slow_strips` does as much for
+the strips that the artist made.
 """
 
 import zlib
 from collections.abc import Iterator
 from typing import Any
 
-from . import pace
+from . import pace, slow_strips
 from .actions import SLOW_TRACK, set_lines, slow_strip
 from .bodies import MARK as BODY
 
@@ -44,7 +45,6 @@ def _slow(owner: Any, points: list[tuple[float, float]]) -> None:
     strip.frame_end = max(strip.frame_end, points[-1][0])
     strip.frame_start = points[0][0]
     set_lines(strip.fcurves.find("strip_time"), points)
-    owner.update_tag()
 
 
 def _put_back(owner: Any) -> None:
@@ -62,41 +62,41 @@ def _put_back(owner: Any) -> None:
         animation.action = action
         if slot:
             animation.action_slot = slot
-    owner.update_tag()
+
+
+def _stamp(scene: Any, first: int, found: pace.Pace | None) -> str:
+    exempt = [source.name_full for source in scene.objects if not source.undine.follows_speed]
+    strips = [row for o, _ in _animated(scene) for row in slow_strips.described(o.animation_data)]
+    made_from = (first, found and found.reached, exempt, *strips)
+    return f"{zlib.crc32(repr(made_from).encode()):x}"
 
 
 def follow(scene: Any, first: int, *, anew: bool = False) -> None:
-    """Acts only if the speed has changed, or `anew`, so that no action moves while it is keyed."""
+    """Acts only on a change of speed or strips, or `anew`, so no action moves as it is keyed."""
     found = pace.of_scene(scene, first)
     if found is None and STAMP not in scene:
         return
-    exempt = [source.name_full for source in scene.objects if not source.undine.follows_speed]
-    stamp = f"{zlib.crc32(repr((first, found and found.reached, exempt)).encode()):x}"
-    if scene.get(STAMP) == stamp and not anew:
+    if scene.get(STAMP) == _stamp(scene, first, found) and not anew:
         return
     points = []
     if found is not None:
         frames = [-FRAMES_BEYOND, *range(len(found.reached)), len(found.reached) + FRAMES_BEYOND]
         points = [(first + frame + 0.0, first + found.animation_frame(frame)) for frame in frames]
     for owner, is_slowed in _animated(scene):
-        if points and is_slowed:
+        slow_strips.put_back(owner.animation_data)
+        if found is not None and is_slowed:
+            slow_strips.slow(owner.animation_data, found, first)
             _slow(owner, points)
         else:
             _put_back(owner)
+        owner.update_tag()
     if found is None:
         del scene[STAMP]
     else:
-        scene[STAMP] = stamp
+        scene[STAMP] = _stamp(scene, first, found)
 
 
-def with_own_strips(scene: Any) -> list[str]:
-    """The names of the data with NLA strips of the artist's own, which are not slowed."""
-    return [
-        owner.name
-        for owner, is_slowed in _animated(scene)
-        if is_slowed
-        and any(
-            t.name != SLOW_TRACK and t.strips and not t.mute
-            for t in owner.animation_data.nla_tracks
-        )
-    ]
+def left_at_full_speed(scene: Any) -> list[str]:
+    """The names of the data whose NLA strips should be slowed, and cannot be."""
+    slowed = (owner for owner, is_slowed in _animated(scene) if is_slowed)
+    return [owner.name for owner in slowed if not slow_strips.can_be_slowed(owner.animation_data)]

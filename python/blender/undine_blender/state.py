@@ -5,6 +5,13 @@ import sys
 from dataclasses import dataclass, field
 from typing import Any
 
+# Keys that take the liquid's value if they are not given.
+FROM_THE_LIQUID = {
+    "emitter.temperature": "liquid.thermal.temperature",
+    "collider.friction": "liquid.friction",
+    "domain.friction": "liquid.friction",
+}
+
 
 @dataclass
 class State:
@@ -43,8 +50,11 @@ def warn(message: str) -> None:
 
 def value_in_effect(group: Any, name: str) -> Any:
     """What the solver takes for a key that is not given, or None if that is not known."""
-    table = now.plan.get("settings", {})
-    for part in group.path_from_id().split(".")[1:]:
+    table, path = now.plan.get("settings", {}), group.path_from_id(name).removeprefix("undine.")
+    *parts, name = FROM_THE_LIQUID.get(path, path).split(".")
+    if path == "emitter.temperature" and group.material:
+        table, parts = table.get("materials", {}), [group.material, *parts[1:]]
+    for part in parts:
         if part.startswith("materials["):
             liquid = group.id_data.path_resolve(f"undine.{part}")
             table = table.get("materials", {}).get(liquid.name, {})

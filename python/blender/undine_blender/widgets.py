@@ -8,7 +8,7 @@ import bpy
 
 from . import state
 from .labels import of_choice
-from .schema import TABLES, Key
+from .schema import SIDE_ENDS, TABLES, Key
 
 LABEL_SHARE = 0.46
 PIXELS_PER_LETTER = 6.2
@@ -42,9 +42,12 @@ def paragraph(layout: Any, text: str, icon: str = "NONE", width: int = 0, height
         column.label(text=line, icon=icon if index == 0 or icon == "NONE" else "BLANK1")
 
 
-def labelled(layout: Any, label: str) -> Any:
-    """The right-hand part of a new row. A label that would be cut short gets a row of its own."""
-    if len(label) > LABEL_SHARE * letters_in_a_line() + 4:
+def labelled(layout: Any, label: str, longest: str = "") -> Any:
+    """The right-hand part of a new row. A label that would be cut short gets a row of its own.
+
+    If the label may grow to `longest`, that decides, so that no button moves under the pointer.
+    """
+    if len(longest or label) > LABEL_SHARE * letters_in_a_line() + 2:
         layout = layout.column(align=True)
         layout.label(text=label)
         label = ""
@@ -76,7 +79,8 @@ def _words(value: Any, key: Key) -> str:
     if isinstance(value, bool):
         return "On" if value else "Off"
     if isinstance(value, int | float):
-        number = f"{value:,}" if isinstance(value, int) else f"{value:.4g}"
+        is_whole = isinstance(value, int) or 1e4 <= value < 1e7
+        number = f"{value:,.0f}" if is_whole else f"{value:.4g}"
         return f"{number} {unit_of(key)}"
     return of_choice(value) if isinstance(value, str) else "Not set"
 
@@ -90,11 +94,14 @@ def _dim(layout: Any, text: str) -> None:
 def leaf(layout: Any, group: Any, key: Key, in_effect: str = "") -> None:
     """A key that is not ticked, or an empty text, shows what the solver takes in its place."""
     if key.type == "boolean" and not key.switch:
-        layout.prop(group, key.name)
+        row = layout.row(align=True)
+        row.prop(group, key.name)
+        if key.animated:
+            row.prop_decorator(group, key.name)
         return
-    label = key.label
+    label = f"{key.label} ({unit_of(key)})" if unit_of(key) else key.label
     is_given = not key.switch or getattr(group, key.switch)
-    row = labelled(layout, f"{label} ({unit_of(key)})" if is_given and unit_of(key) else label)
+    row = labelled(layout, label if is_given else key.label, label)
     if key.switch:
         row.prop(group, key.switch, text="")
         if not is_given:
@@ -128,6 +135,20 @@ def _folded(layout: Any, group: Any, key: Key) -> None:
         inside = box.column()
         inside.active = not key.switch or getattr(group, key.switch)
         keys(inside, getattr(group, key.name), key)
+
+
+def sides(layout: Any, group: Any) -> None:
+    """The kind of each of the domain's six sides, and buttons for all at once."""
+    column = layout.column(align=True)
+    head = labelled(column, "All Sides")
+    for kind in ("wall", "open"):
+        head.operator("undine.set_sides", text=of_choice(kind)).kind = kind
+    for axis in "xyz":
+        row = column.split(factor=0.24, align=True)
+        row.label(text=f"-{axis.upper()}, +{axis.upper()}")
+        ends = row.row(align=True)
+        for end in SIDE_ENDS:
+            ends.prop(getattr(getattr(group, axis), end), "kind", text="")
 
 
 def some(layout: Any, group: Any, table: Key, names: Iterable[str]) -> None:

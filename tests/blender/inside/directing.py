@@ -200,3 +200,62 @@ def a_finished_cache_is_retimed(folder):
         addon("playback").refresh(scene, saving=True)
         addon("playback").show_frame = lambda _scene: None
         check_frames()
+
+
+def _strips_of_a_walk(arm):
+    """A repeated and stretched step, a reversed one that fades, and a sway that adds to both."""
+    animation = arm.animation_data
+    step, animation.action = animation.action, None
+    key(arm, "location", {1: (0, 0, 0), 9: (0, 0.1, 0.05)})
+    sway, animation.action = animation.action, None
+    lower, upper = animation.nla_tracks.new(), animation.nla_tracks.new()
+    repeated = lower.strips.new("Steps", 2, step)
+    repeated.repeat, repeated.scale = 2, 1.25
+    back = lower.strips.new("Back", 8, step)
+    back.use_reverse, back.blend_in, back.extrapolation = True, 1.5, "HOLD_FORWARD"
+    upper.strips.new("Sway", 1, sway).blend_type = "ADD"
+    return animation
+
+
+def slow_motion_slows_the_artists_strips(folder):
+    scene = paddle_shot(folder, last=12)
+    animation = _strips_of_a_walk(bpy.data.objects["Arm"])
+    names = [track.name for track in animation.nla_tracks]
+    frames = [1 + quarter / 4 for quarter in range(44)]
+    usual = [corner_at(frame) for frame in frames]
+    assert len({round(corner.x, 4) for corner in usual}) > 12
+
+    def check(first_at_half_speed):
+        """The speed falls from 1 to 0.5 in the frame before that one."""
+        settled()
+        pace = addon("pace").of_scene(scene, 1)
+        assert pace.animation_frame(first_at_half_speed + 9) < first_at_half_speed + 5
+        for frame, corner in zip(frames, usual, strict=True):
+            assert_near(corner_at(1 + pace.frame_showing(frame - 1)), corner, 1e-4)
+
+    scene.undine.time.speed, scene.frame_end = 0.5, 24
+    check(1)
+    key(scene.undine.time, "speed", {3: 1, 4: 0.5})
+    check(4)
+    exported()
+    assert not remarks()
+
+    # An edit of the muted original is followed.
+    before = corner_at(20)
+    animation.nla_tracks[names[1]].strips[0].mute = True
+    settled()
+    assert_near(before - corner_at(20), (0, 0.1, 0.05))
+    animation.nla_tracks[names[1]].strips[0].mute = False
+
+    scene.animation_data_clear()
+    scene.undine.time.speed = 1
+    settled()
+    assert [(track.name, track.mute) for track in animation.nla_tracks] == [
+        (name, False) for name in names
+    ]
+    assert [corner_at(frame) for frame in frames] == usual
+
+    animation.nla_tracks[0].is_solo = True
+    scene.undine.time.speed = 0.5
+    exported()
+    assert 'does not slow the NLA strips of "Arm"' in remarks()[0]

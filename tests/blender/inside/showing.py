@@ -250,3 +250,20 @@ def collider_cells_are_the_solvers(folder):
     scene.undine.domain.voxels_per_meter = 300
     settled()
     assert "choose Preview" in addon("collider_cells").live.problem
+
+
+def a_sun_lights_what_lies_under_water(folder):
+    scene = empty_scene(folder)
+    rendering.set_up_camera(scene)
+    scene.world, scene.render.image_settings.file_format = None, "OPEN_EXR"
+    scene.render.filepath = str(folder / "picture.exr")
+    bpy.ops.object.light_add(type="SUN", rotation=(1, 0, 0))
+    box("Bed", "none", (-1, 0, -1), (2, 0.1, 2))
+    water = box("Water", "none", (0.5, -0.05, -1), (2, 0.01, 2))
+    water.active_material = addon("looks").material("water")
+    bpy.ops.render.render(write_still=True)
+    blues = rendering.pixels_of(scene.render.filepath)[2::4]
+    dry, wet = (sum(blues[column :: rendering.WIDTH]) for column in (30, 100))
+    # Before 4.0, Cycles does not dim light that leaves water by the square of its index.
+    assert 0.4 * dry < wet < dry, (dry, wet)
+    assert addon("wet_materials")._is_clear(water.active_material.node_tree.nodes["Mix Shader"])

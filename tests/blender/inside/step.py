@@ -15,6 +15,7 @@ import directing
 import directing_whitewater
 import editing
 import exporting
+import following
 import guarding
 import heating
 import interface
@@ -34,7 +35,7 @@ if not bpy.app.binary_path and any(Path.home().rglob("undine/blender_manifest.to
     bpy.ops.preferences.addon_enable(module=tools.PACKAGE)
 modules = (baking, clicking, coloring, editing, exporting, guarding, heating, interface)
 modules += (recovering, rendering, resuming, reviewing, scrubbing, showing, upgrading)
-modules += (directing, directing_whitewater, wetting)
+modules += (directing, directing_whitewater, following, wetting)
 step = next(getattr(m, name) for m in modules if hasattr(m, name))
 if step(*map(Path, paths)) != "goes on":
     print(f"{name} passed", flush=True)
