@@ -124,6 +124,7 @@ def test_the_zip_is_repeatable_and_holds_the_runtime(runtime, archive, tmp_path)
         pytest.param("frames_and_other_files_are_guarded", marks=slow),
         pytest.param("new_items_move_no_choice", marks=slow),
         pytest.param("colors_arrive_unchanged", marks=slow),
+        pytest.param("colors_mix_only_while_there_are_some", marks=slow),
         pytest.param("rest_positions_speed_and_vorticity_arrive", marks=slow),
         pytest.param("one_click_wets_a_collider", marks=slow),
         pytest.param("a_moving_collider_stays_wet_under_motion_blur", marks=slow),

@@ -27,6 +27,9 @@ def _carry_rest_positions(document: Table, baked: Table) -> None:
 def add_to(document: Table, baked: Table, *, restarts: bool) -> list[str]:
     """`baked` is the scene of a bake that goes on, or is empty. Returns warnings."""
     warnings = _carry_colors(document, baked, restarts)
+    if not colors.are_carried(document):  # The solver refuses to mix what is not there.
+        for name in colors.MIXING:
+            document.get("particles", {}).pop(name, None)
     _carry_rest_positions(document, baked)
     heat.carry_in(document)
     return warnings

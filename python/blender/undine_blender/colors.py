@@ -3,6 +3,7 @@
 from typing import Any
 
 Table = dict[str, Any]
+MIXING = ("color_model", "color_mixing")  # Keys of [particles].
 WHITE = [1, 1, 1]
 
 

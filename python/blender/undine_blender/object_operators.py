@@ -12,7 +12,7 @@ from .operators import Operator
 from .roles import ROLES
 from .schema import SIDE_ENDS
 
-SEEN_THROUGH = ("domain", "emitter", "outflow", "mask")
+SEEN_THROUGH = ("domain", "emitter", "outflow", "field", "mask")
 
 
 class Edit(Operator):

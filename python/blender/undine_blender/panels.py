@@ -11,6 +11,7 @@ import bpy
 
 from . import (
     collider_cells,
+    colors,
     estimate,
     labels,
     playback,
@@ -26,7 +27,6 @@ from .widgets import figure, keys, leaf, own, some
 
 TABLE = schema.SCENE.members
 CELL_SIZE = ("voxels_per_meter", "resolution", "preview_resolution")
-COLOR_MIXING = ("color_model", "color_mixing")
 WEIGHT = ("density", "mass")
 # The keys that each panel shows before its More.
 MAIN = {
@@ -168,7 +168,7 @@ class Objects(Panel):
                 layout, group, schema.OBJECT.members[current], _main_keys(current, settings, group)
             )
             if current == "emitter" and _has_several_colors(context.scene):
-                some(layout, settings.particles, TABLE["particles"], COLOR_MIXING)
+                some(layout, settings.particles, TABLE["particles"], colors.MIXING)
             if current == "field" and group.kind not in (*SHAPED_FIELDS, "curve"):
                 own(layout, group, "only_inside")
             if current == "field":

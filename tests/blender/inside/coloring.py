@@ -4,7 +4,8 @@ import ast
 import math
 
 import bpy
-from tools import addon, assert_near, bake, evaluated, tank, the_cache, undine
+from interface import drawn
+from tools import addon, assert_near, bake, box, evaluated, exported, tank, the_cache, undine
 
 GREY_AND_DARK = (0.5, 0.5, 0.002)  # The last is on the straight part of the sRGB curve.
 
@@ -82,3 +83,12 @@ def colors_arrive_unchanged(folder):
             assert_colored(bpy.context.object.data, GREY_AND_DARK, name)
         bpy.ops.wm.ply_import(filepath=str(the_cache().file("surface", 1)))
         assert_colored(bpy.context.object.data, GREY_AND_DARK)
+
+
+def colors_mix_only_while_there_are_some(folder):
+    settings = tank(folder, last=1).undine
+    settings.particles.color_model, settings.particles.color_mixing = "pigment", 2
+    assert bake().outcome == "finished" and "undine.particles.color_model" not in drawn().shown
+    box("Dye", "emitter", (0.5, 0, 0), (0.7, 0.2, 0.2)).undine.emitter.color = (0, 0, 1)
+    assert "undine.particles.color_model" in drawn().shown
+    assert exported()["particles"] == {"color_model": "pigment", "color_mixing": 2}

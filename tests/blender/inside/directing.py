@@ -63,6 +63,7 @@ def emitters_are_switched_and_aimed(folder):
 def fields_take_their_shapes(folder):
     scene = tank(folder, last=3)
     zone = box("Zone", "field", (0.5, 0, 0), (0.75, 0.25, 0.5))
+    assert zone.hide_render and zone.display_type == "WIRE"
     zone.undine.field.kind = "wind"
     assert "shape" not in exported()["field"][0]
     zone.undine.field.only_inside = True

@@ -59,7 +59,9 @@ def liquid_at(frame):
 
 def whitewater_at(frame):
     """How many there are of spray, of foam and of bubbles."""
-    kinds = list(addon("ply").read(the_cache().file("whitewater_points", frame - 1)).columns["kind"])
+    kinds = list(
+        addon("ply").read(the_cache().file("whitewater_points", frame - 1)).columns["kind"]
+    )
     return [kinds.count(kind) for kind in range(3)]
 
 

@@ -5,7 +5,7 @@ import math
 import bpy
 from interface import drawn
 from rendering import pixels_of, set_up_camera
-from tools import addon, bake, box, empty_scene, estimated, evaluated, exported, tank
+from tools import bake, box, empty_scene, estimated, evaluated, exported, tank
 
 
 def lava_cools_and_its_material_knows(folder):
