@@ -11,7 +11,7 @@ from .sheets import COLUMNS, SHEETS
 from .studio import set_up_cycles
 
 GUTTER = 4  # Pixels between frames.
-QUALITY = 85
+QUALITY = 83
 
 
 def bake(name: str, folder: Path, *, reuse: bool, threads: int) -> None:

@@ -6,17 +6,18 @@ import subprocess
 
 import pytest
 
+from apps.gallery.sheets import SHEETS
 from apps.gallery.stills import PICTURES, ROOT, STILLS
 
 
 def test_the_folder_holds_the_stills_and_they_are_small():
     pictures = list(PICTURES.iterdir())
-    assert {picture.name for picture in pictures} == {f"{name}.jpg" for name in STILLS}
+    assert {picture.name for picture in pictures} == {f"{name}.jpg" for name in [*STILLS, *SHEETS]}
     assert all(picture.read_bytes().startswith(b"\xff\xd8") for picture in pictures)
     assert sum(picture.stat().st_size for picture in pictures) < 1_500_000
 
 
-@pytest.mark.parametrize("name", STILLS)
+@pytest.mark.parametrize("name", [*STILLS, *SHEETS])
 def test_the_readme_shows_it(name):
     assert f"](docs/gallery/{name}.jpg)" in (ROOT / "README.md").read_text("utf-8")
 
@@ -30,6 +31,15 @@ def test_the_manual_says_how_it_is_made(name):
     assert scene == f"`{still.scene}.toml`"
     assert frames == ", ".join(map(str, still.frames))
     assert overrides == ", ".join(f"`{override}`" for override in still.overrides)
+
+
+@pytest.mark.parametrize("name", SHEETS)
+def test_a_sheet_is_small_and_the_manual_has_its_frames(name):
+    assert (PICTURES / f"{name}.jpg").stat().st_size < 120_000
+    frames = ", ".join(map(str, SHEETS[name].frames))
+    assert f"(gallery/{name}.jpg) `{name}` | {frames} |" in (ROOT / "docs/gallery.md").read_text(
+        "utf-8"
+    )
 
 
 @pytest.mark.parametrize("name", STILLS)

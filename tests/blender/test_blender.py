@@ -149,6 +149,7 @@ def test_the_zip_is_repeatable_and_holds_the_runtime(runtime, archive, tmp_path)
         pytest.param("large_frames_are_kept_and_read_ahead", marks=slow),
         pytest.param("an_edit_outdates_the_bake", marks=slow),
         pytest.param("edits_at_other_frames_outdate_the_bake", marks=slow),
+        pytest.param("a_modifiers_rounding_is_no_edit", marks=slow),
         pytest.param("passes_are_outdated_by_their_settings", marks=slow),
         pytest.param("warnings_stand_beside_run", marks=slow),
         pytest.param("floats_is_one_switch", marks=slow),

@@ -24,7 +24,7 @@ from .properties import frame_range
 from .roles import has_shape, is_for_whitewater, is_guided, tagged
 from .values import metres_per_unit, short, table_of
 
-VERSION = 1
+VERSION = 2
 SCENE = "scene"  # The part that holds the settings. An object's part is ROLE.NAME.
 # No frame of the liquid depends on these, but for the speed, to which a cache is retimed.
 FREE = ("bake.", "surface.", "whitewater.", "output.pinning", "output.pinned_budget", "time.speed")
@@ -92,7 +92,7 @@ class Reader:
             for source in tagged(scene, role)
             if self.takes(source) and source.evaluated_get(depsgraph).is_evaluated
         }
-        self._fixed: dict[Any, int] = {}  # Digests of the meshes and files that cannot change.
+        self._fixed: dict[Any, Any] = {}  # Digests of the meshes and files that cannot change.
 
     @staticmethod
     def takes(source: Any) -> bool:
@@ -202,6 +202,8 @@ def _value_at(history: History, index: int) -> Any:
 
 
 def _is_same(key: str, now: Any, baked: Any) -> bool:
+    if key == SHAPE and now and baked:
+        return shapes.is_same_digest(now, baked)
     if key != PLACEMENT or now is None or baked is None or len(now) != len(baked):
         return bool(now == baked)
     # An object that was moved away and back differs by the rounding of Blender's floats.

@@ -14,6 +14,7 @@ from .errors import UndineError
 from .rigid import RigidMotion, keeps_lengths
 
 HAS_MESH = ("MESH", "CURVE", "SURFACE", "FONT", "META")
+SUMS = 13  # Each takes every 13th coordinate, and so all three axes.
 HOLDS_PLACE = (
     "undine_holds_place"  # Marks the nodes of a wet map's modifier, which change no shape.
 )
@@ -79,20 +80,36 @@ def _color_layer(mesh: Any) -> Any:
     return mesh.color_attributes.active_color or next(iter(mesh.color_attributes), None)
 
 
-def digest(source: Any, depsgraph: Any, *, colors: bool, uvs: bool) -> int:
-    """A number that changes with the shape in the object's own space."""
+def digest(source: Any, depsgraph: Any, *, colors: bool, uvs: bool) -> list[float]:
+    """Numbers that change with the shape in the object's own space, for `is_same_digest`.
+
+    Older Blenders add up normals on several threads, so a modifier that uses them gives other last
+    bits from time to time. Such a mesh has its reach and sums of its coordinates after a checksum
+    of the rest.
+    """
     if is_primitive(source):
-        return zlib.crc32(f"{source.empty_display_type} {source.empty_display_size}".encode())
-    value = 0
+        return [zlib.crc32(f"{source.empty_display_type} {source.empty_display_size}".encode())]
+    value, inexact = 0, array("f")
     for mesh in _meshes(source, depsgraph):
         parts = [_read(mesh.vertices, "co", "f", 3), _read(mesh.loops, "vertex_index", "I", 1)]
+        if shaping_modifiers(source):
+            inexact += parts.pop(0)
         if colors and (layer := _color_layer(mesh)):
             parts.append(_read(layer.data, "color", "f", 4))
         if uvs and mesh.uv_layers.active:
             parts.append(_read(mesh.uv_layers.active.data, "uv", "f", 2))
         for part in parts:
             value = zlib.crc32(part, value)
-    return value
+    if not inexact:
+        return [value]
+    reach = max(max(inexact), -min(inexact))
+    return [value, reach, *(sum(inexact[start::SUMS]) for start in range(SUMS))]
+
+
+def is_same_digest(one: list[float], other: list[float]) -> bool:
+    pairs = zip(one[1:], other[1:], strict=False)
+    is_alike = (one[0], len(one)) == (other[0], len(other))
+    return is_alike and all(abs(a - b) <= 1e-5 * one[1] for a, b in pairs)
 
 
 def world_triangles(source: Any, depsgraph: Any) -> tuple[list[Any], list[tuple[int, ...]]]:

@@ -66,7 +66,7 @@ def whitewater_at(frame):
 
 
 def the_drink_is_poured_over_ice(folder):
-    stats = baked("drink", folder, 26)
+    stats = baked("drink", folder, 22)
     flow = math.pi * 0.007**2 * 0.7
     assert all(math.isclose(row["emitted"], flow / 24, rel_tol=0.1) for row in stats[2:36])
     assert not any(row["emitted"] for row in stats[36:])
@@ -88,7 +88,7 @@ def the_chocolate_coats_and_sets(folder):
     poured = [item.value for item in liquid_at(30).attributes["temperature"].data]
     mesh = liquid_at(len(stats))
     cooled = [item.value for item in mesh.attributes["temperature"].data]
-    assert sum(poured) / len(poured) > 35 > 24 > sum(cooled) / len(cooled)
+    assert sum(poured) / len(poured) > 38 and max(cooled) < 31  # Where it starts to set.
     assert stats[-1]["max_speed"] < 0.002, stats[-1]["max_speed"]
 
     # It lies all over the top, and has run over the edge.

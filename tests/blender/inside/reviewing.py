@@ -167,3 +167,14 @@ def warnings_stand_beside_run(folder):
     bpy.data.objects["Tank"].undine.role = "none"
     panel, _, header = _shown()
     assert "Tag an object as the domain" in panel and header == []
+
+
+def a_modifiers_rounding_is_no_edit(folder):
+    tank(folder, last=2)
+    rock = box("Rock", "collider", (0.5, 0.05, 0), (0.7, 0.2, 0.2))
+    rock.modifiers.new("Solidify", "SOLIDIFY")
+    bake()
+    for nudge, is_edit in ((1e-7, False), (1e-3, True)):
+        rock.data.vertices[0].co.x += nudge
+        rock.data.update()
+        assert any('"Rock" has another shape' in text for text in alerts()) == is_edit
