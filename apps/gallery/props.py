@@ -73,7 +73,7 @@ def drink() -> None:
     _primitive("Spout", _cylinder, (-0.046, 0.004, 0.15), (0.014, 0.014, 0.01), (0, -28, 0))
 
 
-def biscuit(mesh: Any, at: Triple, turn: float = 0) -> None:
+def _biscuit(mesh: Any, at: Triple, turn: float = 0) -> None:
     """It is round, with a fluted edge, and `at` is the middle of its underside."""
     middle = Vector(at) + Vector((0, 0, 0.0035))
     for vertex in _cylinder(mesh, middle, (0.046, 0.046, 0.007), sides=120):
@@ -86,7 +86,7 @@ def chocolate() -> None:
     _primitive("Domain", _cube, (0, 0, 0.033), (0.072, 0.072, 0.066))
     mesh = bmesh.new()
     for layer, (x, y) in enumerate(((0, 0), (0.002, -0.001), (-0.0005, -0.001))):
-        biscuit(mesh, (x, y, 0.0068 * layer - 0.0002), turn=2 * layer)
+        _biscuit(mesh, (x, y, 0.0068 * layer - 0.0002), turn=2 * layer)
     _modify(_object("Biscuits", mesh), "BEVEL", width=0.0015, segments=2)
     spout = _primitive("Spout", _cylinder, (0, 0, 0.062), (0.006, 0.006, 0.005))
     for frame in range(1, 48, 2):
@@ -139,7 +139,11 @@ def _key_steps(boot: Any, y: float, first_heel: float, first_landing: int) -> No
             angle = math.radians(degrees)
             return toe - 0.22 * math.cos(angle), 0.25 * math.sin(angle), degrees
 
-        poses = {-4: (heel - 0.2, 0.18, 6), -2: (heel - 0.06, 0.16, -6), 0: (heel, 0, 0)}
+        poses: dict[int, Triple] = {
+            -4: (heel - 0.2, 0.18, 6),
+            -2: (heel - 0.06, 0.16, -6),
+            0: (heel, 0, 0),
+        }
         poses |= {9: (heel, 0, 0), 12: on_toe(10), 15: on_toe(30), 18: (heel + 0.26, 0.2, 28)}
         for frame, (x, z, pitch) in poses.items():
             boot.location, boot.rotation_euler.y = (x, y, floor + z), math.radians(pitch)

@@ -222,7 +222,7 @@ def walk() -> None:
         (0, -1.7, (12, 2)),
         (0, 4.7, (12, 8)),
     ):
-        beyond = _add(add.primitive_plane_add, paving, (0, 0, 0), (*size, 1))
+        beyond = _add(add.primitive_plane_add, paving, (0, 0, 0), (size[0], size[1], 1))
         beyond.data.transform(Matrix.Translation((x, y, 0)))
     _surroundings("forest", 1.3, 0)
     bpy.ops.object.light_add(type="SUN")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 COLUMNS = 3
+MOST_BYTES = 120_000
 
 
 @dataclass(frozen=True)

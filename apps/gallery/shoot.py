@@ -1,17 +1,17 @@
 """Bakes a recipe through the add-on, and renders its contact sheet."""
 
 from pathlib import Path
+from typing import Any
 
 import bpy
 import numpy as np
 from undine_blender import playback
 
 from . import recipes, sets
-from .sheets import COLUMNS, SHEETS
+from .sheets import COLUMNS, MOST_BYTES, SHEETS
 from .studio import set_up_cycles
 
 GUTTER = 4  # Pixels between frames.
-QUALITY = 83
 
 
 def bake(name: str, folder: Path, *, reuse: bool, threads: int) -> None:
@@ -32,14 +32,33 @@ def bake(name: str, folder: Path, *, reuse: bool, threads: int) -> None:
     bpy.ops.wm.save_as_mainfile(filepath=str(file))
 
 
-def _rendered(frame: int, file: Path) -> "np.ndarray":
-    """Its rows go upward."""
-    scene = bpy.context.scene
+def _render_frame(frame: int, folder: Path) -> Path:
+    scene, file = bpy.context.scene, folder.absolute() / f"frame_{frame:04}.png"
     scene.frame_set(frame)
-    scene.render.filepath = str(file.absolute())
+    scene.render.filepath = str(file)
     bpy.ops.render.render(write_still=True)
-    image = bpy.data.images.load(scene.render.filepath)
-    return np.array(image.pixels[:], np.float32).reshape(image.size[1], image.size[0], 4)
+    return file
+
+
+def _with_gutter(file: Path) -> Any:
+    """Its rows go upward."""
+    image = bpy.data.images.load(str(file))
+    pixels = np.array(image.pixels[:], np.float32).reshape(image.size[1], image.size[0], 4)
+    return np.pad(pixels, ((0, GUTTER), (0, GUTTER), (0, 0)), constant_values=1)
+
+
+def _join(files: list[Path], picture: Path) -> None:
+    """Saves them as one JPEG, at the best quality that is small enough."""
+    frames = [_with_gutter(file) for file in files]
+    rows = [np.hstack(frames[start : start + COLUMNS]) for start in range(0, len(frames), COLUMNS)]
+    pixels = np.vstack(rows[::-1])[:-GUTTER, :-GUTTER]
+    image = bpy.data.images.new(picture.stem, pixels.shape[1], pixels.shape[0])
+    image.pixels.foreach_set(pixels.ravel())
+    image.file_format = "JPEG"
+    for quality in range(94, 0, -2):
+        image.save(filepath=str(picture.absolute()), quality=quality, save_copy=True)
+        if picture.stat().st_size < MOST_BYTES:
+            return
 
 
 def render(name: str, folder: Path, picture: Path, *, draft: bool, threads: int) -> None:
@@ -51,11 +70,4 @@ def render(name: str, folder: Path, picture: Path, *, draft: bool, threads: int)
     scene.cycles.diffuse_bounces = 6  # Foam is grey with fewer.
     scene.cycles.sample_clamp_indirect = 6
     scene.render.use_persistent_data = True
-    frames = [_rendered(frame, folder / f"frame_{frame:04}.png") for frame in sheet.frames]
-    framed = [np.pad(f, ((0, GUTTER), (0, GUTTER), (0, 0)), constant_values=1) for f in frames]
-    rows = [np.hstack(framed[start : start + COLUMNS]) for start in range(0, len(framed), COLUMNS)]
-    pixels = np.vstack(rows[::-1])[:-GUTTER, :-GUTTER]
-    image = bpy.data.images.new(name, pixels.shape[1], pixels.shape[0])
-    image.pixels.foreach_set(pixels.ravel())
-    image.file_format = "JPEG"
-    image.save(filepath=str(picture.absolute()), quality=QUALITY)
+    _join([_render_frame(frame, folder) for frame in sheet.frames], picture)

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from apps.gallery.sheets import SHEETS
+from apps.gallery.sheets import MOST_BYTES, SHEETS
 from apps.gallery.stills import PICTURES, ROOT, STILLS
 
 
@@ -35,7 +35,7 @@ def test_the_manual_says_how_it_is_made(name):
 
 @pytest.mark.parametrize("name", SHEETS)
 def test_a_sheet_is_small_and_the_manual_has_its_frames(name):
-    assert (PICTURES / f"{name}.jpg").stat().st_size < 120_000
+    assert (PICTURES / f"{name}.jpg").stat().st_size < MOST_BYTES
     frames = ", ".join(map(str, SHEETS[name].frames))
     assert f"(gallery/{name}.jpg) `{name}` | {frames} |" in (ROOT / "docs/gallery.md").read_text(
         "utf-8"

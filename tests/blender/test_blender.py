@@ -193,6 +193,22 @@ def test_the_gallery_renders_in_the_newest_bpy(tmp_path):
 
 
 @slow
+def test_the_gallery_joins_a_recipes_frames(tmp_path):
+    """On a coarse grid, and with two small frames."""
+    if not MODULE.exists():
+        pytest.skip("./dev test --full has no bpy for this Python")
+    script = """if True:
+        from apps.gallery import __main__ as gallery, recipes, sheets
+        recipes.WALK += [recipes.Set("domain.resolution", 48), recipes.Set("frame_end", 12)]
+        sheets.SHEETS["walk"] = sheets.Sheet((6, 12), (160, 108))
+        gallery.main()
+    """
+    words = ["--undine", os.environ["UNDINE"], "--caches", tmp_path, "--out", tmp_path, "--draft"]
+    subprocess.run([MODULE, "-c", script, "walk", *words], cwd=ROOT, check=True)
+    assert (tmp_path / "walk.jpg").stat().st_size > 2000 and (tmp_path / "walk/shot.blend").exists()
+
+
+@slow
 def test_frames_with_nothing_in_them_render_silently(blender, tmp_path):
     assert "ERROR" not in blender.step("empty_frames_render_silently", tmp_path)
 

@@ -47,7 +47,8 @@ def baked(name, folder, resolution):
             items.pop(0)
             assert items, f"the manual lacks {words}"
     bpy.ops.wm.save_as_mainfile(filepath=str(folder / "shot.blend"))
-    bpy.context.scene.undine.domain.resolution = resolution
+    settings = bpy.context.scene.undine
+    settings.domain.resolution, settings.threads = resolution, 1  # So few cells need no more.
     assert bake().outcome == "finished"
     return the_cache().stats()
 

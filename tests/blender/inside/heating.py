@@ -56,6 +56,8 @@ def an_unticked_temperature_is_the_liquids(folder):
 
 def _brightest(folder, preset, degrees):
     """The red of the brightest pixel, for a weightless ball of liquid that the sun shines on."""
+    folder = folder / f"{preset} at {degrees}"
+    folder.mkdir()
     scene = empty_scene(folder, last=1)
     box("Tank", "domain", (0, -0.25, 0), (1, 0.25, 0.5))
     bpy.ops.mesh.primitive_uv_sphere_add(radius=0.2, location=(0.5, 0, 0.25))
