@@ -116,6 +116,7 @@ def test_the_zip_is_repeatable_and_holds_the_runtime(runtime, archive, tmp_path)
         pytest.param("fields_take_their_shapes", marks=slow),
         pytest.param("the_preview_guides_the_final", marks=slow),
         pytest.param("slow_motion_keeps_colliders_in_step", marks=slow),
+        pytest.param("slow_motion_slows_the_artists_strips", marks=slow),
         pytest.param("a_finished_cache_is_retimed", marks=slow),
         pytest.param("the_domain_is_fixed_and_upright", marks=slow),
         pytest.param("another_machine_bakes_the_job", marks=slow),
@@ -123,6 +124,7 @@ def test_the_zip_is_repeatable_and_holds_the_runtime(runtime, archive, tmp_path)
         pytest.param("frames_and_other_files_are_guarded", marks=slow),
         pytest.param("new_items_move_no_choice", marks=slow),
         pytest.param("colors_arrive_unchanged", marks=slow),
+        pytest.param("colors_mix_only_while_there_are_some", marks=slow),
         pytest.param("rest_positions_speed_and_vorticity_arrive", marks=slow),
         pytest.param("one_click_wets_a_collider", marks=slow),
         pytest.param("a_moving_collider_stays_wet_under_motion_blur", marks=slow),
@@ -149,6 +151,7 @@ def test_the_zip_is_repeatable_and_holds_the_runtime(runtime, archive, tmp_path)
         pytest.param("large_frames_are_kept_and_read_ahead", marks=slow),
         pytest.param("an_edit_outdates_the_bake", marks=slow),
         pytest.param("edits_at_other_frames_outdate_the_bake", marks=slow),
+        pytest.param("a_modifiers_rounding_is_no_edit", marks=slow),
         pytest.param("passes_are_outdated_by_their_settings", marks=slow),
         pytest.param("warnings_stand_beside_run", marks=slow),
         pytest.param("floats_is_one_switch", marks=slow),
@@ -161,6 +164,12 @@ def test_the_zip_is_repeatable_and_holds_the_runtime(runtime, archive, tmp_path)
         pytest.param("collider_cells_are_the_solvers", marks=slow),
         pytest.param("one_word_means_one_thing", marks=slow),
         pytest.param("an_old_shot_keeps_its_look", marks=slow),
+        pytest.param("a_sun_lights_what_lies_under_water", marks=slow),
+        pytest.param("renders_show_the_temperature", marks=slow),
+        pytest.param("an_unticked_temperature_is_the_liquids", marks=slow),
+        pytest.param("the_drink_is_poured_over_ice", marks=slow),
+        pytest.param("the_chocolate_coats_and_sets", marks=slow),
+        pytest.param("the_walk_splashes_and_wets_the_ground", marks=slow),
     ],
 )
 def test_in_blender(blender, step, tmp_path):
@@ -183,6 +192,22 @@ def test_the_gallery_renders_in_the_newest_bpy(tmp_path):
     words = ["--undine", os.environ["UNDINE"], "--caches", tmp_path, "--out", tmp_path, "--draft"]
     subprocess.run([MODULE, "-m", "apps.gallery", "splash", *words], cwd=ROOT, check=True)
     assert (tmp_path / "splash.jpg").stat().st_size > 5000
+
+
+@slow
+def test_the_gallery_joins_a_recipes_frames(tmp_path):
+    """On a coarse grid, and with two small frames."""
+    if not MODULE.exists():
+        pytest.skip("./dev test --full has no bpy for this Python")
+    script = """if True:
+        from apps.gallery import __main__ as gallery, recipes, sheets
+        recipes.WALK += [recipes.Set("domain.resolution", 48), recipes.Set("frame_end", 12)]
+        sheets.SHEETS["walk"] = sheets.Sheet((6, 12), (160, 108))
+        gallery.main()
+    """
+    words = ["--undine", os.environ["UNDINE"], "--caches", tmp_path, "--out", tmp_path, "--draft"]
+    subprocess.run([MODULE, "-c", script, "walk", *words], cwd=ROOT, check=True)
+    assert (tmp_path / "walk.jpg").stat().st_size > 2000 and (tmp_path / "walk/shot.blend").exists()
 
 
 @slow
