@@ -86,6 +86,7 @@ def the_drink_is_poured_over_ice(folder):
 def the_chocolate_coats_and_sets(folder):
     stats = baked("chocolate", folder, 22)
     assert stats[45]["emitted"] > 0 == stats[46]["emitted"]
+    assert not alerts(), alerts()
     poured = [item.value for item in liquid_at(30).attributes["temperature"].data]
     mesh = liquid_at(len(stats))
     cooled = [item.value for item in mesh.attributes["temperature"].data]

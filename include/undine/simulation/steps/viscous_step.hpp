@@ -320,19 +320,26 @@ private:
     bool iterate_laws(const Vec3<const Real*>& inverse_density, SolveLimits& limits,
                       PressureSystem<C>& pressure, ViscousWork& work, std::vector<Event>& events) {
         const RheologySettings& rheology = in_.scene.numerics.rheology;
-        const PicardResult result = iterate_picard(
-            {effort_.picard_tolerance, effort_.picard_iterations, rheology.relaxation,
-             rheology.rebalance},
-            [&] { return measure(); },
-            [&](double relaxation) {
-                highest_viscosity_ = apparent_.apply(backend(), domain_, relaxation);
-                set_up(inverse_density, pressure);
-                return solve_correction(limits, pressure, work, events);
-            });
-        work.rheology_iterations += result.iterations;
+        // Later substeps make up a small change, but a large one holds the liquid back. It comes
+        // where a paste starts from rest, so a preset's iterations are then run again.
+        const int most_rounds = rheology.max_iterations ? 1 : 3;
+        PicardResult result;
+        bool large = true;
+        for (int round = 0; round < most_rounds && large; ++round) {
+            result = iterate_picard(
+                {effort_.picard_tolerance, effort_.picard_iterations, rheology.relaxation,
+                 rheology.rebalance},
+                [&] { return measure(); },
+                [&](double relaxation) {
+                    highest_viscosity_ = apparent_.apply(backend(), domain_, relaxation);
+                    set_up(inverse_density, pressure);
+                    return solve_correction(limits, pressure, work, events);
+                });
+            // Each round counts the solve before it.
+            work.rheology_iterations += result.iterations - std::min(round, 1);
+            large = result.status == PicardStatus::iteration_cap && result.change > 0.25;
+        }
         if (result.status == PicardStatus::iteration_cap) {
-            // Later substeps make up a small change. A large one holds the liquid back.
-            const bool large = result.change > 0.25;
             events.push_back(
                 {large ? "rheology_lagging" : "rheology_unsettled",
                  text("after numerics.rheology.max_iterations, shear rates still change by ",
