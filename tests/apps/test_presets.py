@@ -54,8 +54,9 @@ def test_a_viscous_solve(tmp_path, preset, row):
         return Baked(tmp_path, tank([8, 8, 8], 1, heap, time={"fps": 100}, **tables))
 
     def frames(viscosity, rheology):
+        """Paint starts gently, so a preset does not run its Picard iterations again."""
         numerics = {"viscosity_mode": "stokes", "viscosity": viscosity, "rheology": rheology}
-        return frame_files(bake({"preset": "mud"}, **numerics).cache)
+        return frame_files(bake({"preset": "paint"}, **numerics).cache)
 
     *values, stiffness = map(float, row)
     other = {"preset": "fast" if preset == "quality" else "quality"}

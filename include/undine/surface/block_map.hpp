@@ -8,6 +8,7 @@
 #include <vector>
 
 namespace undine::detail::meshing {
+using math::ramp;
 
 using Point = Vec3<float>;
 

@@ -18,6 +18,7 @@
 #include <undine/whitewater/masks.hpp>
 
 namespace undine::detail::foaming {
+using math::ramp;
 
 /// The coefficients of the birth rate. Speeds are in cells per second of physics.
 struct BirthRates {
@@ -203,7 +204,9 @@ private:
     /// has already been turned aside, so its speed is read further out.
     [[nodiscard]] UNDINE_HD float wall_rate(const Int3& cell, int shape, BirthSite& site) const {
         const float band = rates_.band();
-        const float distance = max(static_cast<float>(site.hull.distance), 0.0F);
+        // The liquid of a cell that the collider cuts lies further out than the cell's centre.
+        const auto at_centre = static_cast<float>(site.hull.distance);
+        const float distance = max(at_centre, max(at_centre + 0.5F, 0.0F) / 2);
         const Point normal = convert<float>(site.hull.normal);
         // A film that lies on a collider has no waterline.
         const float facing = max(dot(normal, site.outwards), 0.0F);
