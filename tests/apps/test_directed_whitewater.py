@@ -411,9 +411,11 @@ def test_a_mistake_is_named(cache: Path, settings: Table, complaint: str) -> Non
 
 
 def test_half_the_cell_size_gives_the_same_bow_spray(tmp_path: Path, cache: Path) -> None:
-    coarse, fine = made(cache, 10), made(Baked(tmp_path, boat(0.1, 10)).cache, 10)
+    finer = Baked(tmp_path, boat(0.1, 10)).cache
+    coarse, fine = made(cache, 10), made(finer, 10)
     assert len(fine) == pytest.approx(len(coarse), rel=0.2)
-    assert len(fine.of(SPRAY)) == pytest.approx(len(coarse.of(SPRAY)), rel=0.2)
+    # Spray is counted as it is thrown. How much is aloft later depends on the liquid under it.
+    assert len(read(finer, 2).of(SPRAY)) == pytest.approx(len(read(cache, 2).of(SPRAY)), rel=0.2)
     assert fine.position.mean(axis=0) == pytest.approx(coarse.position.mean(axis=0), abs=0.1)
 
 
