@@ -116,7 +116,9 @@ def test_a_layer_slides_off_the_free_edge_of_a_sheet(tmp_path, tilt, height, tim
     tables = {"collider": [chute], "forces": WEIGHTLESS, "sides": {"y": "periodic"}}
     finer = ("--set", f"domain.voxels_per_meter={100 * times}")
     leaving = (
-        Baked(tmp_path, tank([52, 8 / times, 50], 3, layer, **tables), *finer).velocities().mean(axis=0)
+        Baked(tmp_path, tank([52, 8 / times, 50], 3, layer, **tables), *finer)
+        .velocities()
+        .mean(axis=0)
     )
     speed = np.linalg.norm(leaving)
     assert speed == pytest.approx(2, rel=0.05)

@@ -60,7 +60,10 @@ def test_weighted_implicit_damps_a_film_at_the_rate_of_its_wavelength(tmp_path):
     }
     sides = {"x": "periodic", "y": "periodic"}
     baked = Baked(tmp_path, tank([8, 8, 12], 36, pool(8), sides=sides, **tables))
-    speed = baked.velocities()[baked.positions()[:, 2] > 2, 0].mean()
+    # It wavers by 2% from frame to frame.
+    speed = np.mean(
+        [baked.velocities(f)[baked.positions(f)[:, 2] > 2, 0].mean() for f in range(28, 37)]
+    )
     assert speed == pytest.approx(1 / (0.01 * (2 * np.pi / (32 * CELL)) ** 2), rel=0.05)
 
 
