@@ -28,6 +28,14 @@ def test_a_contact_angle_is_within_six_degrees_at_a_radius_of_eight_cells(tmp_pa
     assert result.measurement.errors["angle"] < limit
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("degrees", [30, 150])
+def test_it_is_within_seven_where_the_wall_lies_worst_in_its_cell(tmp_path, monkeypatch, degrees):
+    monkeypatch.setattr("validation.cases.drops.plate_height", lambda cell: 2.6 * cell)
+    case = sessile_case("drop", degrees, (100,) * 3)
+    assert case.measure(Baked(tmp_path, case.scene(8))).errors["angle"] * degrees / 100 < 7
+
+
 def drop_on_slanted_wall(folder, degrees, radius):
     """Bakes 0.24 s of a weightless drop of water that starts in its true shape.
 
