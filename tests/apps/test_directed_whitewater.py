@@ -416,6 +416,7 @@ def test_half_the_cell_size_gives_the_same_bow_spray(tmp_path: Path, cache: Path
     assert len(fine) == pytest.approx(len(coarse), rel=0.2)
     # Spray is counted as it is thrown. How much is aloft later depends on the liquid under it.
     assert len(read(finer, 2).of(SPRAY)) == pytest.approx(len(read(cache, 2).of(SPRAY)), rel=0.2)
+    assert len(fine.of(SPRAY)) == pytest.approx(len(coarse.of(SPRAY)), rel=0.25)
     assert fine.position.mean(axis=0) == pytest.approx(coarse.position.mean(axis=0), abs=0.1)
 
 

@@ -157,6 +157,6 @@ def test_viscosity_a_plug_needs_only_four_cells_of_shear_beside_it(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("cells", [12, 18])
-def test_air_a_bubble_that_fills_a_coarse_tube_rises_too_fast(tmp_path, cells):
-    assert 5 < measure_tube(Baked(tmp_path, tube_scene(cells))).errors["speed"] < 25
+@pytest.mark.parametrize(("cells", "most"), [(12, 25), (18, 20)])
+def test_air_a_bubble_that_fills_a_coarse_tube_rises_too_fast(tmp_path, cells, most):
+    assert 8 < measure_tube(Baked(tmp_path, tube_scene(cells))).errors["speed"] < most

@@ -69,6 +69,16 @@ def test_a_viscous_solve(tmp_path, preset, row):
         assert (mode == "stokes") == (share > 1)
 
 
+def test_a_preset_runs_its_picard_iterations_again_for_a_paste_that_starts_from_rest(tmp_path):
+    def iterations(rheology):
+        numerics = {"viscosity_mode": "stokes", "rheology": rheology, "substeps": 1}
+        tables = {"liquid": {"preset": "mud"}, "numerics": numerics, "time": {"fps": 100}}
+        baked = Baked(tmp_path, tank([8, 8, 8], 1, box([2, 0, 0], [6, 8, 6]), **tables))
+        return baked.stats[1]["rheology_iterations"]
+
+    assert iterations({"max_iterations": 8}) == 8 < iterations({}) <= 3 * 8
+
+
 @needs_openvdb
 @pytest.mark.parametrize(("preset", "row"), rows("surface.md"))
 def test_a_surface(tmp_path, preset, row):

@@ -108,11 +108,14 @@ def test_stirred_water_keeps_its_spin_in_a_thin_glass(tmp_path, wall):
     "height", [0.26, *(pytest.param(h, marks=pytest.mark.slow) for h in (0.62, 0.92))]
 )
 @pytest.mark.parametrize("times", [1, pytest.param(4, marks=pytest.mark.slow)])
-def test_a_layer_slides_off_the_free_edge_of_a_sheet(tmp_path, tilt, height, times):
+@pytest.mark.parametrize("thickness", [0, pytest.param(3, marks=pytest.mark.slow)])
+def test_a_layer_slides_off_a_slanted_edge(tmp_path, tilt, height, times, thickness):
     place = {"rotate": [0, tilt, 0], "translate": metres([20, 0, 30 + height])}
     along = np.array([np.cos(np.radians(tilt)), 0, -np.sin(np.radians(tilt))])
     layer = box([-16, -FAR, 0], [-4, FAR, 2], velocity=list(2 * along), **place)
     chute = sheet([-20, -FAR, 0], [20, 0, 0], [0, 2 * FAR, 0], **place)
+    if thickness:
+        chute = box([-20, -FAR, -thickness], [0, FAR, 0], **place)
     tables = {"collider": [chute], "forces": WEIGHTLESS, "sides": {"y": "periodic"}}
     finer = ("--set", f"domain.voxels_per_meter={100 * times}")
     leaving = (
